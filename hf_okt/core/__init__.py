@@ -1,0 +1,1 @@
+"""The parts that every task shares. Nothing here imports a task."""

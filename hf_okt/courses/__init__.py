@@ -1,0 +1,1 @@
+"""One reader per export format of a programming course, all giving the same `Course`."""

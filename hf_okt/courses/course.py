@@ -1,0 +1,115 @@
+"""The tables that every reader produces."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from hf_okt.core.errors import UserError, listing
+
+SUBMISSION_COLUMNS = (
+    "submission",  # str, unique
+    "student",  # str
+    "problem",  # str, a key of `Course.problems`
+    "code",  # str with LF line ends; None where it is missing, which is not the same as blank
+    "time",  # float; equal times are ties
+    "score",  # float from 0 to 1; NaN where unknown
+    "tests",  # list of 1, 0 or None (not run), in the order of the problem's tests; or None
+    "embedding",  # list of float, or None
+    "term",  # str or None
+    "order_scope",  # str or None: a student's times compare only within one scope
+)
+
+
+@dataclass(frozen=True)
+class TestCase:
+    """One test. `input` and `expected` are None where a course logs only the test's name."""
+
+    __test__ = False  # Not for pytest to collect.
+
+    name: str
+    input: str | None = None
+    expected: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What students were asked to write. `harness` is JSON text, which only the judge interprets."""
+
+    id: str
+    statement: str
+    language: str | None = None
+    tests: tuple[TestCase, ...] = ()
+    harness: str | None = None
+    starter: str | None = None
+    reference: str | None = None
+
+
+@dataclass
+class Course:
+    """A course as it was read, before any filter or split.
+
+    A reader gives `submissions` with at least `student`, `problem` and `time`. They are completed to
+    `SUBMISSION_COLUMNS` and put in an order that does not depend on the order of the file's rows.
+    """
+
+    source: str
+    format: str
+    submissions: pd.DataFrame
+    problems: dict[str, Problem]
+    timed: bool = True
+    """Whether times compare across students. False where they only stand for the order of rows or revisions."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many rows were left out, by reason."""
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.submissions.empty:
+            raise UserError(f"{self.source} holds no submissions. Give a table with one row per submission.")
+        self.submissions = _ordered(_completed(self.submissions))
+        repeated = self.submissions["submission"][self.submissions["submission"].duplicated()]
+        if len(repeated):
+            raise UserError(
+                f"{self.source}: the submission ids {listing(repeated.unique())} occur more than once. "
+                "Make them unique, or remove the column."
+            )
+
+    def counts(self) -> dict[str, Any]:
+        outcomes = Counter(outcome for tests in self.submissions["tests"] for outcome in tests or ())
+        return {
+            "students": self.submissions["student"].nunique(),
+            "problems": self.submissions["problem"].nunique(),
+            "submissions": len(self.submissions),
+            "test_outcomes": outcomes[0] + outcomes[1],
+            "test_passes": outcomes[1],
+            "skipped": dict(self.skipped),
+        }
+
+
+def share_passed(tests: list[int | None] | None) -> float:
+    """The share of the tests run that passed; NaN when none was run."""
+    run = [outcome for outcome in tests or () if outcome is not None]
+    return sum(run) / len(run) if run else float("nan")
+
+
+def _completed(submissions: pd.DataFrame) -> pd.DataFrame:
+    table = submissions.reindex(columns=list(SUBMISSION_COLUMNS)).reset_index(drop=True).astype(object)
+    table = table.where(table.notna(), None).astype({"time": float, "score": float})
+    programs = [code and code.replace("\r\n", "\n") for code in table["code"]]
+    table["code"] = pd.Series(programs, dtype=object)
+    table["score"] = table["score"].fillna(table["tests"].map(share_passed))
+    return table
+
+
+def _ordered(table: pd.DataFrame) -> pd.DataFrame:
+    # Ties go by their given id, else by a hash of their content, which favours no kind of program.
+    contents = zip(table["submission"], table["code"], table["tests"], table["score"], strict=True)
+    tie_break = [given or hashlib.sha256(repr(content).encode()).hexdigest() for given, *content in contents]
+    keys = ["student", "order_scope", "time", "problem", "tie_break"]
+    table = table.assign(tie_break=tie_break).sort_values(keys, ignore_index=True).drop(columns="tie_break")
+    numbers = table.groupby(["student", "problem"], sort=False).cumcount() + 1
+    rows = zip(table["submission"], table["student"], table["problem"], numbers, strict=True)
+    ids = [given or f"{student}/{problem}/{number}" for given, student, problem, number in rows]
+    return table.assign(submission=pd.Series(ids, dtype=object))

@@ -1,0 +1,1 @@
+"""Open-ended knowledge tracing: predict the next program of a student, and the tests it will fail."""
