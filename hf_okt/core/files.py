@@ -17,6 +17,15 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(ARCHIVE_SUFFIXES)
 
 
+def decode(content: bytes, encoding: str, name: str) -> str:
+    try:
+        return content.decode(encoding)
+    except UnicodeError as error:
+        raise UserError(
+            f"{name} is not {encoding} text ({error}). Set --encoding to its encoding, such as cp1252 or utf-16."
+        ) from error
+
+
 class Files(Mapping[str, bytes]):
     """The regular files of a folder or an archive, by relative POSIX path, in sorted order.
 
@@ -51,13 +60,15 @@ class Files(Mapping[str, bytes]):
     def __contains__(self, name: object) -> bool:
         return name in self._contents
 
+    def source(self, name: str) -> Path | tuple[str, bytes]:
+        """A file as `read_table` takes it."""
+        content = self._contents[name]
+        return content if isinstance(content, Path) else (f"{self.path}: {name}", content)
+
     def text(self, name: str, encoding: str) -> str:
         if name not in self:
             raise UserError(f"{self.path}: {name} is missing. Restore it from the original data set.")
-        try:
-            return self[name].decode(encoding)
-        except UnicodeError as error:
-            raise UserError(f"{self.path}: {name} is not {encoding} text. Set --encoding to its encoding.") from error
+        return decode(self[name], encoding, f"{self.path}: {name}")
 
     def _list_folder(self) -> None:
         for file in self.path.rglob("*"):

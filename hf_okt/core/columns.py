@@ -1,0 +1,75 @@
+"""Find our columns among a table's, by their usual names or by `--columns`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from hf_okt.core.errors import UserError, listing
+
+
+def plain_name(name: object) -> str:
+    """`Subject ID`, `subject_id` and `SubjectID` are one name."""
+    return re.sub(r"[\s_.\-\ufeff\u200b]+", "", str(name)).casefold()
+
+
+def parse_mapping(mapping: str | None) -> dict[str, str]:
+    """Read `--columns ours=theirs,...`. Nothing after `=` says to do without that column."""
+    renamed = {}
+    for pair in filter(str.strip, (mapping or "").split(",")):
+        ours, equals, theirs = pair.partition("=")
+        if not equals or ours.strip().lower() in renamed:
+            raise UserError(f"--columns {mapping}: give each of our columns once, as in student=user,code=upload.")
+        renamed[ours.strip().lower()] = theirs.strip()
+    return renamed
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns to look for: ours, each with its other usual names, the likeliest first."""
+
+    usual: Mapping[str, Sequence[str]]
+    required: Sequence[str]
+    renamed: Mapping[str, str]
+
+    def match(self, header: Sequence[object]) -> dict[str, list[int]]:
+        """For each of our columns that is there, the positions that bear its best name."""
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(header):
+            if name is not None and plain_name(name):
+                positions.setdefault(plain_name(name), []).append(position)
+        renamed = {ours: theirs for ours, theirs in self.renamed.items() if ours in self.usual}
+        taken = {plain_name(theirs) for theirs in renamed.values()}
+        found = {}
+        for ours, others in self.usual.items():
+            theirs = renamed.get(ours)
+            if theirs and plain_name(theirs) in positions:
+                alike = positions[plain_name(theirs)]
+                found[ours] = [position for position in alike if header[position] == theirs] or alike
+            elif theirs != "":
+                names = [name for name in map(plain_name, (ours, *others)) if name in positions and name not in taken]
+                if names:
+                    found[ours] = positions[names[0]]
+        return found
+
+    def fit(self, header: Sequence[object]) -> tuple[int, int]:
+        """How well a row would serve as the header: larger is better."""
+        found = self.match(header)
+        return sum(ours in found for ours in self.required), len(found)
+
+    def locate(self, header: Sequence[object], source: str) -> dict[str, int]:
+        """The position of each of our columns that is there, refusing a table without a required one."""
+        found = self.match(header)
+        if missing := [ours for ours in self.required if ours not in found]:
+            example = ",".join(f"{ours}=NAME" for ours in missing)
+            raise UserError(
+                f"{source} has no column {listing(self.renamed.get(ours) or ours for ours in missing)}. Its columns "
+                f"are {listing((str(name)[:40] for name in header if name is not None), 20)}. "
+                f"Say which to use with --columns {example}."
+            )
+        for ours, positions in found.items():
+            if len(positions) > 1:
+                raise UserError(
+                    f"{source}: the columns {listing(header[position] for position in positions)} could each be "
+                    f"{ours!r}. Remove one, or choose with --columns {ours}=NAME."
+                )
+        return {ours: position for ours, [position] in found.items()}

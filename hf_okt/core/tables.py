@@ -1,0 +1,152 @@
+"""Read the wanted columns of a table, whatever holds it, and say where a faulty cell is."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import pandas as pd
+
+from hf_okt.core import cells, records, spreadsheets
+from hf_okt.core.columns import Wanted, parse_mapping, plain_name
+from hf_okt.core.errors import UserError
+from hf_okt.core.files import decode
+from hf_okt.core.sheets import Sheet, check_size
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+Source: TypeAlias = "str | Path | tuple[str, bytes] | pd.DataFrame | Dataset"
+Value = TypeVar("Value")
+
+_TEXT_READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), spreadsheets.read_delimited),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), records.read_json),
+}
+_BINARY_READERS = {
+    **dict.fromkeys((".xlsx", ".xlsm"), spreadsheets.read_workbook),
+    ".parquet": records.read_parquet,
+}
+TABLE_SUFFIXES = (*_TEXT_READERS, *_BINARY_READERS)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Our columns of a user's table. Its methods give one value per row, and None for a column that is not there."""
+
+    name: str
+    frame: pd.DataFrame
+    """The cells as the source holds them (text, from CSV), and None for a null or an empty spreadsheet cell."""
+    found: dict[str, str]
+    """The source's name for each of our columns."""
+    row_numbers: list[int]
+    unit: str
+    skipped: Counter[str]
+    """How many rows were left out, by reason. Blank rows do not count."""
+    warnings: list[str]
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def where(self, position: int) -> str:
+        return f"{self.name}, {self.unit} {self.row_numbers[position]}"
+
+    def error(self, position: int, column: str, message: object) -> UserError:
+        return UserError(f"{self.where(position)}, column {self.found.get(column, column)!r}: {message}")
+
+    def take(self, positions: Sequence[int]) -> "Table":
+        frame = self.frame.iloc[list(positions)].reset_index(drop=True)
+        return dataclasses.replace(self, frame=frame, row_numbers=[self.row_numbers[kept] for kept in positions])
+
+    def cells(self, column: str) -> list[Any]:
+        return self.frame[column].tolist() if column in self.found else [None] * len(self)
+
+    def parse(self, column: str, parser: Callable[[Any], Value]) -> list[Value | None]:
+        """Apply a parser to each cell that is not None. Cells with the same text share one result."""
+        values: list[Value | None] = []
+        known: dict[str, Value] = {}
+        try:
+            for cell in self.cells(column):
+                if isinstance(cell, str):
+                    values.append(known[cell] if cell in known else known.setdefault(cell, parser(cell)))
+                else:
+                    values.append(None if cell is None else parser(cell))
+        except cells.CellError as error:
+            raise self.error(len(values), column, error) from None
+        return values
+
+    def text(self, column: str) -> list[str | None]:
+        """Ids or labels, stripped. Excel's 7.0 is "7"."""
+        return self.parse(column, cells.text)
+
+    def numbers(self, column: str) -> list[float | None]:
+        marks = cells.decimal_marks(self.cells(column))
+        return self.parse(column, lambda cell: cells.number(cell, marks))
+
+
+def read_table(
+    source: Source,
+    columns: Mapping[str, Sequence[str]],
+    required: Sequence[str],
+    *,
+    mapping: str | None = None,
+    encoding: str = "utf-8",
+    name: str | None = None,
+) -> Table:
+    """Read a path, a file's `(name, bytes)`, a DataFrame or a `Dataset`. A table without rows is refused.
+
+    `columns` gives the other usual names of each of ours. `mapping` is the text of `--columns`. One mapping may serve
+    several tables, so pairs that do not apply to this one are passed over: see `check_mapping`. `name` is what
+    messages call a table in memory.
+    """
+    sheet = _read(source, Wanted(columns, required, parse_mapping(mapping)), encoding, name)
+    if not sheet.rows:
+        raise UserError(f"{sheet.name} is empty: it has a header and no rows. Export it again.")
+    frame = pd.DataFrame(sheet.rows, columns=list(sheet.found), dtype=object)
+    return Table(sheet.name, frame, sheet.found, sheet.numbers, sheet.unit, sheet.skipped, sheet.warnings)
+
+
+def check_mapping(mapping: str | None, ours: Sequence[str], tables: Sequence[Table]) -> None:
+    """Refuse a pair of `--columns` that applied to none of the tables."""
+    for column, theirs in parse_mapping(mapping).items():
+        if column not in ours:
+            raise UserError(f"--columns {column}={theirs}: the left side must be one of {', '.join(ours)}.")
+        if theirs and not any(plain_name(table.found.get(column, "")) == plain_name(theirs) for table in tables):
+            raise UserError(f"--columns {column}={theirs}: {tables[0].name} has no column {theirs!r}. Check its name.")
+
+
+def _read(source: Source, wanted: Wanted, encoding: str, name: str | None) -> Sheet:
+    if isinstance(source, pd.DataFrame):
+        return records.read_frame(source, name or "the DataFrame", wanted)
+    if isinstance(source, tuple):
+        return _read_file(*source, wanted, encoding)
+    if isinstance(source, str | Path):
+        return _read_file(str(source), _content(Path(source)), wanted, encoding)
+    if isinstance(source, Mapping) or not hasattr(source, "with_format") or not hasattr(source, "__len__"):
+        raise UserError(f"A {type(source).__name__} is not a table. Give a path, a DataFrame or one Dataset.")
+    return records.read_arrow(source.with_format("arrow")[:], name or "the Dataset", wanted)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        check_size(path.stat().st_size, str(path))
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise UserError(f"{path} does not exist. Check the path.") from None
+    except OSError as error:
+        raise UserError(f"{path} cannot be read ({error.strerror}). Give a file that you can open.") from error
+
+
+def _read_file(name: str, content: bytes, wanted: Wanted, encoding: str) -> Sheet:
+    check_size(len(content), name)
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _BINARY_READERS:
+        return _BINARY_READERS[suffix](content, name, wanted)
+    if suffix not in _TEXT_READERS:
+        raise UserError(f"{name} is not a kind of table that can be read. Save it as {', '.join(TABLE_SUFFIXES)}.")
+    text = decode(content, encoding, name).removeprefix("\ufeff")
+    if "\0" in text[:4]:
+        raise UserError(f"{name} is not {encoding} text. Set --encoding to its encoding, such as utf-16-le.")
+    return _TEXT_READERS[suffix](text, name, wanted)

@@ -1,0 +1,104 @@
+"""Dates and times, as seconds since 1970. The order of day and month is read from a whole column, never guessed."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from functools import cache
+from typing import Any
+
+from hf_okt.core import cells
+from hf_okt.core.cells import CellError, shown
+from hf_okt.core.tables import Table
+
+_MAX_CHARACTERS = 100
+_CLOCK = re.compile(
+    r"(?P<hour>\d{1,2})(?P<rest>:\d\d(:\d\d([.,]\d+)?)?)\s*((?P<half>[ap])\.?m\.?)?"
+    r"\s*(?P<utc>z|utc|gmt)?\s*(?P<offset>[-+]\d\d(:?\d\d)?)?$",
+    re.IGNORECASE,
+)
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
+_BEYOND_DOUBT = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
+
+
+def read_times(table: Table, column: str, date_format: str | None = None) -> list[float | None]:
+    """A column of numbers as it stands, or one of dates as seconds. Times without a zone are taken as UTC."""
+    given = [cell for cell in table.cells(column) if not cells.is_absent(cell)]
+    if not date_format and all(map(cells.is_number, given)):
+        return table.numbers(column)
+    read_day = _by_format(date_format) if date_format else _by_column(table, column, given)
+    moments = table.parse(column, lambda cell: _moment(cell, read_day, date_format))
+    zoned = {moment.tzinfo is not None: position for position, moment in enumerate(moments) if moment}
+    if len(zoned) > 1:
+        raise table.error(zoned[False], column, "this time has no zone, while others have. Give all or none a zone.")
+    return [moment and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() for moment in moments]
+
+
+def _moment(cell: object, read_day: Callable[[str], date | None], date_format: str | None) -> datetime | None:
+    if cells.is_absent(cell):
+        return None
+    spelling = str(cell).strip()
+    with suppress(ValueError, re.error):
+        if date_format and not isinstance(cell, date) and re.search("%[HI]", date_format):
+            return datetime.strptime(spelling, date_format)
+    with suppress(ValueError):
+        written_day, clock = _split(spelling)
+        if day := read_day(written_day):
+            return datetime.fromisoformat(f"{day}T{clock}")
+    with suppress(ValueError):
+        return datetime.fromisoformat(spelling)
+    raise CellError(
+        f"{shown(cell)} is not a time, or not written like the others. Write it like 2024-03-14 09:30 or "
+        "2024-03-14T09:30+01:00, or describe it, as in --date_format '%d/%m/%Y %H:%M'."
+    )
+
+
+def _split(spelling: str) -> tuple[str, str]:
+    """The day as it was written, and the time of day in ISO's spelling."""
+    match = _CLOCK.search(spelling) if len(spelling) <= _MAX_CHARACTERS else None
+    if not match:
+        return spelling, "00:00"
+    hour = int(match["hour"])
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + (12 if match["half"].lower() == "p" else 0)
+    zone = match["offset"] or ("Z" if match["utc"] else "")
+    return spelling[: match.start()].rstrip(" ,T").removesuffix(" at"), f"{hour:02}{match['rest']}{zone}"
+
+
+def _by_format(date_format: str) -> Callable[[str], date | None]:
+    day_format = re.split("%[HI]", date_format)[0].rstrip(" ,T")
+    return cache(lambda day: _day(day, [day_format]) or _day(_spaced(day), _BEYOND_DOUBT))
+
+
+def _by_column(table: Table, column: str, given: list[Any]) -> Callable[[str], date | None]:
+    """Read days in the one order of day, month and year that fits the column."""
+    days = {_split(str(cell).strip())[0] for cell in given}
+    sure = {day: _day(_spaced(day), _BEYOND_DOUBT) for day in days}
+    readings = [{day: _day(_spaced(day), order) for day in days if not sure[day]} for order in _ORDERS]
+    fits = [sum(map(bool, reading.values())) for reading in readings]
+    best, *rivals = (reading for reading, fit in zip(readings, fits, strict=True) if fit == max(fits))
+
+    def refuse_doubt(cell: object) -> None:
+        day = _split(str(cell).strip())[0]
+        for rival in rivals:
+            if best.get(day) and rival[day] and best[day] != rival[day]:
+                raise CellError(
+                    f"{shown(cell)} may be {best[day]} or {rival[day]}. Set --date_format, such as %d/%m/%Y for the "
+                    "day first or %m/%d/%Y for the month first (%y is a year of two digits)."
+                )
+
+    if any(rival != best for rival in rivals):
+        table.parse(column, refuse_doubt)
+    return (sure | best).get
+
+
+def _spaced(day: str) -> str:
+    return re.sub(r"[-./,\s]+", " ", _WEEKDAY.sub("", day)).strip()
+
+
+def _day(spelling: str, formats: Sequence[str]) -> date | None:
+    for day_format in formats:
+        with suppress(ValueError, re.error):
+            return datetime.strptime(spelling, day_format).date()
+    return None
