@@ -4,6 +4,7 @@ Its submission numbers are not in time order. So time is the curriculum's (year,
 attempts at one exercise in one year are ties.
 """
 
+import json
 import re
 from collections import Counter
 
@@ -20,6 +21,8 @@ _PROGRAM = re.compile(
 )
 _VERDICT = re.compile(r"^(?:[-+!]|@@) (ex\d+_\d+): (.*?)\s*$", re.MULTILINE)
 _HEADING = re.compile(r"^#+ +(.*)\n", re.MULTILINE)
+# The compiler's flags are in the data set's README; its logs imply the rest.
+_HARNESS = json.dumps({"language": "c90", "compare": "exact", "cpu_seconds": 1})
 
 
 def recognises(files: Files) -> bool:
@@ -72,7 +75,7 @@ def _problem(files: Files, root: str, problem: str, encoding: str) -> Problem:
     )
     solution = f"{root}reference_implementations/{problem}.c"
     reference = files.text(solution, encoding) if solution in files else None
-    return Problem(problem, statements[exercise], "c", tests, reference=reference)
+    return Problem(problem, statements[exercise], "c", tests, _HARNESS, reference=reference)
 
 
 def _statements(description: str) -> dict[str, str]:

@@ -1,0 +1,88 @@
+"""`hf-okt judge`: run a course's programs, and write a submissions table with their outcomes."""
+
+import dataclasses
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hf_okt.core.arguments import option, parse_arguments
+from hf_okt.core.errors import UserError, listing
+from hf_okt.core.outputs import check_output, replacing
+from hf_okt.courses.arguments import ReadingArguments
+from hf_okt.courses.course import Course
+from hf_okt.courses.reading import read_course
+from hf_okt.judge.arguments import JudgeArguments
+from hf_okt.judge.judging import Judge
+from hf_okt.judge.labelling import judge_course, labelled_table, summary
+
+
+@dataclass
+class CommandArguments:
+    output: str | None = option(None, "The judged table: a .jsonl or .csv file, which --data takes.")
+    problems: str | None = option(None, "A course whose problems and tests are used, as for a predictions file.")
+    drop_mismatched: bool = option(False, "Leave out the rows whose judged and logged scores differ.")
+    json: bool = option(False, "Print the counts as one JSON object.")
+
+
+def main(argv: Sequence[str]) -> None:
+    reading, judging, command = parse_arguments(
+        "hf-okt judge", [ReadingArguments, JudgeArguments, CommandArguments], argv
+    )
+    if not command.output:
+        raise UserError("--output is missing. Name the .jsonl or .csv file to write.")
+    output = check_output(command.output, (".jsonl", ".csv"))
+    if output.resolve() in [Path(given).expanduser().resolve() for given in (reading.data, command.problems) if given]:
+        raise UserError(f"--output {output} is also an input, whose records would be lost. Name another file.")
+    judge = Judge(no_sandbox=judging.no_sandbox, languages=judging.languages, workers=judging.judge_workers)
+    course = _programs_for(command.problems, reading) if command.problems else read_course(reading)
+    for warning in course.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+
+    judged = judge_course(course, judge)
+    for problem, obstacle in judged.obstacles.items():
+        print(f"Warning: the rows of problem {problem!r} are kept unjudged: {obstacle}.", file=sys.stderr)
+    _write(labelled_table(judged, command.drop_mismatched), output)
+    counts = summary(judged, command.drop_mismatched)
+    print(json.dumps(counts) if command.json else "\n".join([*_lines(counts), f"Wrote {output}"]))
+
+
+def _programs_for(source: str, reading: ReadingArguments) -> Course:
+    """The programs of `--data`, with the problems of another course."""
+    if source != "simulated" and not Path(source).expanduser().exists():
+        raise UserError(f"--problems {source} does not exist. Check the path.")
+    course = read_course(dataclasses.replace(reading, data=source, format=None, columns=None))
+    # In a predictions file, `tests` holds probabilities, not a record.
+    programs = read_course(dataclasses.replace(reading, columns=",".join(filter(None, [reading.columns, "tests="]))))
+    if unknown := sorted(set(programs.submissions["problem"]) - set(course.problems)):
+        raise UserError(
+            f"{programs.source} names the problems {listing(unknown)}, which --problems {source} lacks. "
+            "Give the course that these programs were written for."
+        )
+    submissions = programs.submissions.assign(tests=None)
+    return dataclasses.replace(programs, submissions=submissions, problems=course.problems, warnings=[])
+
+
+def _write(table: pd.DataFrame, output: Path) -> None:
+    with replacing(output) as partial:
+        if output.suffix.lower() == ".csv":
+            cells = table.map(lambda cell: json.dumps(cell) if isinstance(cell, list) else cell)
+            cells.to_csv(partial, index=False, lineterminator="\r\n")
+        else:
+            with partial.open("w", encoding="utf-8") as file:
+                file.writelines(json.dumps(row, allow_nan=False) + "\n" for row in table.to_dict("records"))
+
+
+def _lines(counts: Mapping[str, Any]) -> list[str]:
+    lines = []
+    for name, value in counts.items():
+        label = name.replace("_", " ")
+        if isinstance(value, dict):
+            lines += [f"{label}:", *(f"  {count:>8,}  {kind}" for kind, count in value.items())] if value else []
+        elif value is not None:
+            lines.append(f"{label}: {value:.2%}" if isinstance(value, float) else f"{label}: {value:,}")
+    return lines

@@ -1,0 +1,154 @@
+"""Languages are data: the files to write, and the commands that compile and run them.
+
+They come from the package's own file and from the user's `--languages`, never from a course.
+"""
+
+import dataclasses
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from hf_okt.core.errors import UserError
+
+RETURN_MARK = "<hf_okt returned>"
+"""A function's driver prints this before the return value, which sets it apart from what the student printed."""
+
+_BUILT_IN = Path(__file__).with_name("languages.yaml")
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("drivers")),
+    undefined=jinja2.StrictUndefined,
+    keep_trailing_newline=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters["findall"] = lambda text, pattern: re.findall(pattern, text)
+_TEMPLATES.filters["without"] = lambda text, pattern: re.sub(pattern, "", text)
+_template = cache(_TEMPLATES.from_string)
+
+
+@dataclass(frozen=True)
+class Language:
+    files: Mapping[str, str]
+    run: Sequence[str]
+    compile: Sequence[str] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    mounts: Sequence[str] = ()
+    reserved_mb: int = 0
+    out_of_memory: str | None = None
+    name_pattern: str | None = None
+    function: "Language | None" = None
+    """The same language, set up to call a function."""
+
+    def name_in(self, code: str) -> str:
+        """What the program calls itself, for languages that tie a file's name to it."""
+        found = re.search(self.name_pattern, code, re.MULTILINE) if self.name_pattern else None
+        # The name comes from a student and goes into paths and commands.
+        return found[1] if found and re.fullmatch(r"\w{1,50}", found[1] or "") else "Main"
+
+    def sources(self, code: str, function: str | None, inputs: Sequence[str]) -> dict[str, bytes]:
+        name = self.name_in(code)
+        values = {"code": code, "name": name, "function": function, "inputs": list(inputs), "mark": RETURN_MARK}
+        return {
+            file.replace("{name}", name): _template(template).render(values).encode(errors="replace")
+            for file, template in self.files.items()
+        }
+
+    @cached_property
+    def mounted_paths(self) -> list[str]:
+        return sorted(str(path) for pattern in self.mounts for path in Path("/").glob(pattern.lstrip("/")))
+
+    @property
+    def programs(self) -> list[str]:
+        """The installed programs that its commands start."""
+        return [command[0] for command in (self.compile, self.run) if command and not command[0].startswith("./")]
+
+
+def load_languages(user_file: str | None) -> dict[str, Language]:
+    """The built-in languages, with the user's keys laid over them."""
+    entries = _entries(_BUILT_IN)
+    for name, entry in (_entries(Path(user_file)) if user_file else {}).items():
+        entries[name] = {**entries.get(name, {}), **entry}
+    source = f"--languages {user_file}" if user_file else str(_BUILT_IN)
+    return {name: _language(_extended(name, entries, source), f"{source}: {name}") for name in entries}
+
+
+def _entries(path: Path) -> dict[str, dict[str, Any]]:
+    try:
+        entries = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"--languages {path} cannot be read: {error}") from error
+    if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
+        raise UserError(f"--languages {path} must give each language's name, and under it `files` and `run`.")
+    return {str(name).lower(): entry for name, entry in entries.items()}
+
+
+def _extended(name: str, entries: Mapping[str, dict[str, Any]], source: str) -> dict[str, Any]:
+    entry, lineage = dict(entries[name]), [name]
+    while "extends" in entry:
+        parent = str(entry.pop("extends")).lower()
+        if parent not in entries or parent in lineage:
+            raise UserError(f"{source}: {name} cannot extend {parent!r}. Name another language, and make no circle.")
+        entry = {**entries[parent], **entry}
+        lineage.append(parent)
+    return entry
+
+
+def _language(entry: Mapping[str, Any], source: str) -> Language:
+    given = {key: value for key, value in entry.items() if value is not None}
+    for key in ("files", "run", *given):
+        if key not in _KEYS:
+            raise UserError(f"{source} has the unknown key {key!r}. Use extends, {', '.join(_KEYS)}.")
+        is_valid, description = _KEYS[key]
+        if not is_valid(given.get(key)):
+            raise UserError(f"{source} needs `{key}` to be {description}.")
+    function = given.pop("function", None)
+    language = Language(**given)
+    try:
+        language.sources("", "function", [""])
+    except (jinja2.TemplateError, re.error) as error:
+        raise UserError(f"{source} has a faulty template in `files` ({error}). Mend it.") from error
+    if function is None:
+        return language
+    return dataclasses.replace(language, function=_language({**given, **function}, f"{source}: function"))
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(word, str) for word in value)
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, dict) and _is_words([*value, *value.values()])
+
+
+def _is_files(value: Any) -> bool:
+    return _is_texts(value) and bool(value) and not any(re.search(r"^/|\.\.", name) for name in value)
+
+
+def _is_mounts(value: Any) -> bool:
+    return _is_words(value) and all(re.match("/[^/]", path) for path in value)
+
+
+def _groups(pattern: Any) -> int:
+    """How many groups a regular expression has; -1 for anything else."""
+    try:
+        return re.compile(pattern).groups
+    except (re.error, TypeError):
+        return -1
+
+
+_KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "files": (_is_files, 'relative file names with their templates, as in {main.rb: "{{ code }}"}'),
+    "run": (lambda value: _is_words(value) and bool(value), "a list of words, as in [ruby, main.rb]; quote numbers"),
+    "compile": (_is_words, "a list of words, as in [ruby, -c, main.rb]; quote numbers"),
+    "environment": (_is_texts, 'names with text values, as in {SEED: "0"}'),
+    "mounts": (_is_mounts, "a list of absolute paths below /"),
+    "reserved_mb": (lambda value: type(value) is int and value >= 0, "a whole number of megabytes"),
+    "out_of_memory": (lambda value: _groups(value) >= 0, "a regular expression"),
+    "name_pattern": (lambda value: _groups(value) == 1, "a regular expression with one group"),
+    "function": (lambda value: isinstance(value, dict), "the keys that differ where a function is called"),
+}

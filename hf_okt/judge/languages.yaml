@@ -1,0 +1,55 @@
+# The judge's languages. docs/judge.md explains the keys. A file's content is a Jinja template.
+
+c:
+  files:
+    prog.c: "{{ code }}"
+    allocation.c: "{% include 'allocation.c.jinja' %}"
+  compile: [gcc, -pipe, -o, prog, prog.c, allocation.c, -lm, "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc"]
+  run: [./prog]
+  out_of_memory: "^hf_okt: out of memory$"
+  function:
+    files:
+      prog.c: "{% include 'call.c.jinja' %}"
+      allocation.c: "{% include 'allocation.c.jinja' %}"
+
+# C90 with every warning an error, as in C-Pack's course.
+c90:
+  extends: c
+  compile: [gcc, -Wall, -Wextra, -Werror, -ansi, -pedantic, -pipe, -o, prog, prog.c, allocation.c, -lm,
+            "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc"]
+  function: null
+
+python:
+  files:
+    solution.py: "{{ code }}"
+  compile: [python3, -I, -S, -c, "compile(open('solution.py', 'rb').read(), 'solution.py', 'exec')"]
+  run: [python3, -B, solution.py]
+  # The order of a set must not change from run to run, and each thread of NumPy's would count as a process.
+  environment: {PYTHONHASHSEED: "0", OMP_NUM_THREADS: "1"}
+  reserved_mb: 32
+  out_of_memory: "^MemoryError\\b"
+  function:
+    files:
+      solution.py: "{{ code }}"
+      call.py: "{% include 'call.py.jinja' %}"
+    run: [python3, -B, call.py]
+
+java:
+  name_pattern: "(?:^|;)[ \\t]*public\\s+(?:(?:final|abstract)\\s+)*class\\s+(\\w+)"
+  files:
+    "{name}.java": "{{ code }}"
+    OktLauncher.java: "{% include 'launcher.java.jinja' %}"
+  compile: [javac, -J-Xmx256m, -J-XX:+UseSerialGC, -J-XX:TieredStopAtLevel=1, -J-XX:-UsePerfData,
+                   -J-XX:CompressedClassSpaceSize=64m, -encoding, UTF-8, "-proc:none", -d, .,
+                   "{name}.java", OktLauncher.java]
+  run: [java, "-Xmx{memory_mb}m", -Xss8m, -XX:+UseSerialGC, -XX:TieredStopAtLevel=1, -XX:-UsePerfData,
+        -XX:CompressedClassSpaceSize=64m, -cp, ., OktLauncher]
+  environment: {MALLOC_ARENA_MAX: "1"}
+  mounts: [/etc/java*, /etc/crypto-policies]
+  reserved_mb: 768
+  out_of_memory: "java\\.lang\\.OutOfMemoryError: (?!unable to create)"
+  function:
+    name_pattern: null
+    files:
+      Main.java: "{% include 'method.java.jinja' %}"
+      OktLauncher.java: "{% include 'call.java.jinja' %}"
