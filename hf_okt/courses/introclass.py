@@ -18,6 +18,15 @@ _PROGRAM = re.compile(
     r"(?P<root>(?:.*/)?)(?P<id>(?P<problem>[^/]+)/(?P<student>[^/]+)/(?P<revision>\d+))/(?P=problem)\.c"
 )
 _SUITES = ("blackbox", "whitebox")
+# The course's judge looked for the answer among the prompts. These patterns are ours, fitted to its recorded outcomes.
+_ANSWERS = {
+    "checksum": r"(?i)sum\s+is\s+(.)",
+    "digits": r"(?m)-?\d+$",
+    "grade": r"(?i)student has (?:an ([a-d]) grade|(failed) the course)",
+    "median": r"(-?\d+) is the median",
+    "smallest": r"(-?\d+) is the smallest",
+    "syllables": r"syllables is (\d+)",
+}
 
 
 def recognises(files: Files) -> bool:
@@ -81,4 +90,5 @@ def _problem(files: Files, root: str, problem: str, encoding: str) -> Problem:
     )
     solution = f"{folder}{problem}.c"
     reference = files.text(solution, encoding) if solution in files else None
-    return Problem(problem, line[1], "c", tests, reference=reference)
+    harness = json.dumps({"pattern": _ANSWERS[problem], "cpu_seconds": 1}) if problem in _ANSWERS else None
+    return Problem(problem, line[1], "c", tests, harness, reference=reference)

@@ -42,10 +42,19 @@ def main(argv: Sequence[str]) -> None:
     course = _programs_for(command.problems, reading) if command.problems else read_course(reading)
     for warning in course.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
+    if output.suffix.lower() == ".csv" and course.submissions["code"].isna().any():
+        raise UserError(f"--output {output}: CSV would turn the missing programs into blank ones. Name a .jsonl file.")
 
     judged = judge_course(course, judge)
     for problem, obstacle in judged.obstacles.items():
         print(f"Warning: the rows of problem {problem!r} are kept unjudged: {obstacle}.", file=sys.stderr)
+    for problem, judgement in judged.references.items():
+        if not all(judgement.outcomes):
+            print(
+                f"Warning: the reference solution of problem {problem!r} gets {', '.join(judgement.verdicts)}. "
+                f"Check the problem's tests and harness. {judgement.message}".rstrip(),
+                file=sys.stderr,
+            )
     _write(labelled_table(judged, command.drop_mismatched), output)
     counts = summary(judged, command.drop_mismatched)
     print(json.dumps(counts) if command.json else "\n".join([*_lines(counts), f"Wrote {output}"]))

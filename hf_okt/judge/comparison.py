@@ -59,10 +59,7 @@ def _number(token: str) -> int | float | str:
 def _same_value(answer: str, expected: str, tolerance: float) -> bool:
     if answer == expected:
         return True
-    try:
-        value = ast.literal_eval(answer)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        value = _literal(answer, braces_are_lists=True)
+    value = _literal(answer, braces_are_lists=False)
     # `{1, 2}` is a set beside a set, and the array of C or Java beside anything else.
     return _same(value, _literal(expected, braces_are_lists=not isinstance(value, set | dict)), tolerance)
 

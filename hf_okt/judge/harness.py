@@ -5,6 +5,7 @@ It comes with the data, so it names no command and its limits have ceilings.
 
 import dataclasses
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,7 +56,7 @@ def parse_harness(text: str | None) -> Harness:
     _require(harness.compare in COMPARISONS, "compare", f"one of {', '.join(COMPARISONS)}")
     _require(type(harness.tolerance) in (int, float) and 0 <= harness.tolerance <= 1, "tolerance", "from 0 to 1")
     if harness.compare == "pattern" or harness.pattern is not None:
-        _require(_is_pattern(harness.pattern), "pattern", "a regular expression")
+        _require(_is_pattern(harness.pattern), "pattern", "a short regular expression")
         _require(harness.compare == "pattern", "compare", "pattern, or left out, where there is a pattern")
     return harness
 
@@ -70,8 +71,13 @@ def _is_name(value: Any) -> bool:
 
 
 def _is_pattern(value: Any) -> bool:
+    if not isinstance(value, str) or not 0 < len(value) <= 1000:
+        return False
+    # Compiling unrolls counted repeats, and nested ones multiply.
+    if math.prod(max(int(count), 1) for count in regex.findall(r"\{\s*([0-9]+)", value)) > 100_000:
+        return False
     try:
         regex.compile(value)
-    except (regex.error, TypeError, RecursionError):
+    except (regex.error, RecursionError):
         return False
-    return bool(value)
+    return True

@@ -57,7 +57,7 @@ class Judge:
                 for problem, code in dict.fromkeys(programs)
             }
             finished = as_completed(futures.values())
-            for future in tqdm(finished, "Judging", total=len(futures), unit="program", disable=None):
+            for future in tqdm(finished, "Judging", total=len(futures), unit="program"):
                 future.result()
         finally:
             cancelled.set()

@@ -25,6 +25,8 @@ class JudgedCourse:
     """By submission id. A submission without code, or whose problem has an obstacle, has none."""
     obstacles: dict[str, str]
     """By problem id."""
+    references: dict[str, Judgement]
+    """Of the reference solutions, by problem id. One that fails points to a faulty test, harness or compiler."""
 
 
 def judge_course(course: Course, judge: Judge) -> JudgedCourse:
@@ -35,8 +37,11 @@ def judge_course(course: Course, judge: Judge) -> JudgedCourse:
     if rows.empty:
         causes = (f"In problem {problem!r}, {obstacle}." for problem, obstacle in obstacles.items())
         raise UserError(f"{course.source}: nothing can be judged. {next(causes, 'No row has code; check --columns.')}")
-    judgements = judge.run([(course.problems[row.problem], row.code) for row in rows.itertuples()])
-    return JudgedCourse(course, dict(zip(rows["submission"], judgements, strict=True)), obstacles)
+    programs = {row.submission: (course.problems[row.problem], row.code) for row in rows.itertuples()}
+    solutions = {problem.id: (problem, problem.reference) for problem, _ in programs.values() if problem.reference}
+    results = iter(judge.run([*programs.values(), *solutions.values()]))
+    judgements = {submission: next(results) for submission in programs}
+    return JudgedCourse(course, judgements, obstacles, {problem: next(results) for problem in solutions})
 
 
 def score_matches(judged: JudgedCourse) -> dict[str, bool]:
@@ -107,6 +112,8 @@ def summary(judged: JudgedCourse, drop_mismatched: bool) -> dict[str, Any]:
         "score_agreement": scores[True] / scores.total() if scores else None,
         "mismatched": scores[False],
         "dropped": scores[False] if drop_mismatched else 0,
+        "references": len(judged.references),
+        "references_passed": sum(all(judgement.outcomes) for judgement in judged.references.values()),
         "not_judged": dict(not_judged),
         "skipped": dict(judged.course.skipped),
     }

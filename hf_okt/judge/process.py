@@ -34,6 +34,7 @@ class Limits:
             f"--cpu={self.cpu_seconds}:{self.cpu_seconds + 1}",  # SIGXCPU, then SIGKILL.
             f"--as={self.memory_mb * MEGABYTE}",
             f"--fsize={self.disk_mb * MEGABYTE}",
+            f"--stack={8 * MEGABYTE}",
             "--nofile=256",
             "--core=0",
         ]

@@ -19,6 +19,7 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8"}
 _FOLDER = "/tmp"
 _NOBODY = 65534
+_PAGE = 2**16  # The largest that Linux uses.
 
 # Installed software only. /usr is not taken whole, since containers often keep the user's project in /usr/src.
 _SOFTWARE = ("bin", "lib", "lib64", "libexec", "include", "share")
@@ -29,7 +30,7 @@ _SYSTEM_FOLDERS = (
 )
 
 # The shell is process 1. When it ends, the kernel ends every process of the sandbox before bubblewrap returns.
-# Its mark tells a program's failure from bubblewrap's own, which must never become a verdict.
+# Its mark tells a program's failure from a failure to set the sandbox up, which must never become a verdict.
 _STARTED = "+"
 _FIRST_PROCESS = ("sh", "-c", f'printf {_STARTED} >&2; "$@"; exit $?', "sh")
 
@@ -50,8 +51,8 @@ def run_in_sandbox(job: Job) -> Execution:
     with ExitStack() as stack:
         files = {name: stack.enter_context(nameless_file(content)).fileno() for name, content in job.files.items()}
         # Set inside the new user namespace, the bound on processes counts those of this sandbox alone.
-        bounded = ["prlimit", *job.limits.prlimit_flags(), f"--nproc={job.limits.processes + 1}", "--", *job.command]
-        command = [*_without_root(), *_bubblewrap(job, files), "--", *_FIRST_PROCESS, *bounded]
+        bounded = ["prlimit", *job.limits.prlimit_flags(), f"--nproc={job.limits.processes + 1}", "--"]
+        command = [*_without_root(), *_bubblewrap(job, files), "--", *bounded, *_FIRST_PROCESS, *job.command]
         execution = supervise(command, job.stdin, job.limits, _stop, pass_fds=list(files.values()), env={}, cwd="/")
     if not execution.stderr.startswith(_STARTED.encode()):
         cause = execution.stderr.decode(errors="replace").strip() or "it gave no sign of life in time"
@@ -97,7 +98,8 @@ def _bubblewrap(job: Job, files: Mapping[str, int]) -> list[str]:
     flags = [_tool("bwrap"), "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
     flags += ["--as-pid-1", "--die-with-parent", "--new-session", "--hostname", "judge"]
     flags += ["--proc", "/proc", "--dev", "/dev", *_system_mounts()]
-    size = job.limits.disk_mb * MEGABYTE + sum(map(len, job.files.values()))
+    # With room to spare, one endless file meets the bound on a file's size, which ends the program, before this one.
+    size = job.limits.disk_mb * MEGABYTE + _PAGE + sum(len(content) + _PAGE for content in job.files.values())
     flags += ["--size", str(size), "--tmpfs", _FOLDER, "--chdir", _FOLDER]
     for path in job.mounts:
         flags += ["--ro-bind", path, path]

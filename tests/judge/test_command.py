@@ -1,0 +1,150 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from hf_okt.core.errors import UserError
+from hf_okt.courses.arguments import ReadingArguments
+from hf_okt.courses.reading import read_course
+from hf_okt.judge.command import main
+
+DOUBLE = {
+    "problem": "double",
+    "statement": "Double a number.",
+    "language": "python",
+    "harness": {"function": "double"},
+    "starter": "def double(n):",
+    "reference": "def double(n): return n + n",
+    "tests": [{"name": f"of {n}", "input": str(n), "expected": str(2 * n)} for n in (0, 2, 3)],
+}
+ESSAY = {"problem": "essay", "statement": "Explain recursion."}
+RIGHT, SQUARE = "def double(n):\n    return 2 * n\n", "def double(n):\n    return n * n\n"
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read(path):
+    return read_course(ReadingArguments(data=str(path)))
+
+
+@pytest.fixture
+def course(tmp_path):
+    def write(*rows, problems=(DOUBLE, ESSAY)):
+        folder = tmp_path / "course"
+        folder.mkdir()
+        write_lines(folder / "problems.jsonl", problems)
+        usual = {"student": "007", "problem": "double", "term": "spring", "order_scope": "lab"}
+        timed = [{**usual, "time": f"2024-03-01 10:0{minute}:07.25", **row} for minute, row in enumerate(rows)]
+        write_lines(folder / "submissions.jsonl", timed)
+        return folder
+
+    return write
+
+
+@pytest.fixture
+def run(sandbox, problem, tmp_path, capsys):
+    problem("python")
+
+    def judge(data, *flags, output="judged.jsonl"):
+        main(["--data", str(data), "--output", str(tmp_path / output), "--json", *map(str, flags)])
+        printed = capsys.readouterr()
+        return json.loads(printed.out), read(tmp_path / output), printed.err
+
+    return judge
+
+
+@pytest.mark.parametrize("output", ["judged.jsonl", "judged.csv"])
+def test_a_course_of_scores_gains_outcomes_and_loses_nothing(course, run, output):
+    data = course({"code": RIGHT, "score": 1}, {"code": SQUARE, "score": 0.67}, {"code": "def", "score": 0})
+    counts, judged, _ = run(data, output=output)
+    assert list(judged.submissions["tests"]) == [[1, 1, 1], [1, 1, 0], [0, 0, 0]]
+    assert (counts["agreement"], counts["score_agreement"], counts["compiled"]) == (None, 1, 2)
+    assert (counts["references"], counts["references_passed"]) == (1, 1)
+    original, others = read(data), ["tests", "score"]
+    pd.testing.assert_frame_equal(judged.submissions.drop(columns=others), original.submissions.drop(columns=others))
+    assert (judged.problems, judged.timed, judged.skipped) == (original.problems, True, {})
+
+
+def test_agreement_counts_only_the_outcomes_that_were_recorded(course, run):
+    counts, _, _ = run(course({"code": RIGHT, "tests": [1, None, None]}, {"code": SQUARE, "tests": [1, 1, 1]}))
+    assert (counts["recorded_outcomes"], counts["agreement"], counts["mismatched"]) == (4, 0.75, 1)
+    assert counts["disagreements"] == {"logged as passed, judged wrong_answer": 1}
+
+
+def test_mismatched_rows_are_dropped_only_on_request(course, run, tmp_path):
+    data = course({"code": SQUARE, "score": 1}, {"code": RIGHT, "score": 1}, {"code": SQUARE})
+    counts, kept, _ = run(data)
+    assert (len(kept.submissions), counts["mismatched"], counts["dropped"]) == (3, 1, 0)
+    first = json.loads((tmp_path / "judged.jsonl").read_text().splitlines()[0])
+    assert (first["score"], first["logged_score"], first["verdicts"][2]) == (2 / 3, 1, "wrong_answer")
+    counts, fewer, _ = run(data, "--drop_mismatched")
+    assert list(fewer.submissions["submission"]) == list(kept.submissions["submission"][1:])
+    assert counts["dropped"] == 1
+    assert fewer.problems == kept.problems
+
+
+def test_rows_that_cannot_be_judged_are_kept_and_counted(course, run):
+    data = course({"code": RIGHT}, {"code": None, "tests": [0, 1, 0]}, {"problem": "essay", "code": "A", "score": 0.5})
+    counts, judged, warnings = run(data)
+    assert list(judged.submissions["tests"]) == [[1, 1, 1], [0, 1, 0], None]
+    assert judged.submissions["score"].iloc[2] == 0.5
+    assert (counts["judged"], sorted(counts["not_judged"].values())) == (1, [1, 1])
+    assert "'essay'" in warnings
+    with pytest.raises(UserError, match="missing programs into blank ones"):
+        run(data, output="judged.csv")
+
+
+def test_a_failing_reference_solution_is_reported(course, run):
+    counts, _, warnings = run(course({"code": RIGHT}, problems=[{**DOUBLE, "reference": SQUARE}]))
+    assert counts["references_passed"] == 0
+    assert "reference solution of problem 'double'" in warnings
+
+
+def test_predicted_programs_run_against_the_problems_of_a_course(course, run, tmp_path):
+    data = course({"code": RIGHT})
+    prediction = {"student": "ana", "problem": "double", "code": SQUARE, "tests": {"of 0": 0.9}}
+    counts, judged, _ = run(write_lines(tmp_path / "predictions.jsonl", [prediction]), "--problems", data)
+    assert (list(judged.submissions["tests"]), counts["agreement"]) == ([[1, 1, 0]], None)
+    stranger = {"student": "ana", "problem": "triple", "code": ""}
+    with pytest.raises(UserError, match="'triple', which --problems"):
+        run(write_lines(tmp_path / "predictions.jsonl", [stranger]), "--problems", data)
+
+
+def test_java_methods_in_plain_tables_are_judged(run, problem, tmp_path):
+    problem("java")
+    (tmp_path / "java").mkdir()
+    tests = [{"input": 'new String[]{"a", "b"}, 1', "expected": '"b"'}, {"input": "null, 0", "expected": '""'}]
+    description = {"problem": "pick", "harness": '{"function": "pick"}', "tests": json.dumps(tests)}
+    pd.DataFrame([description]).to_csv(tmp_path / "java/problems.csv", index=False)
+    code = "public String pick(String[] words, int i)\n{\n    return words[i];\n}"
+    row = {"SubjectID": "1", "ProblemID": "pick", "Code": code, "Score": 0.5}
+    pd.DataFrame([row]).to_csv(tmp_path / "java/submissions.csv", index=False)
+    counts, judged, _ = run(tmp_path / "java", "--language", "Java")
+    assert (list(judged.submissions["tests"]), counts["score_agreement"]) == ([[1, 0]], 1)
+
+
+def test_counts_are_printed_for_people_too(course, run, tmp_path, capsys):
+    main(["--data", str(course({"code": SQUARE, "tests": [1, 1, 1]})), "--output", str(tmp_path / "judged.csv")])
+    assert "agreement: 66.67%" in capsys.readouterr().out
+
+
+def test_mistakes_are_refused_and_nothing_is_written(course, run, tmp_path):
+    data = course({"problem": "essay", "code": "A"})
+    with pytest.raises(UserError, match=r"nothing can be judged.*'essay'"):
+        run(data)
+    with pytest.raises(UserError, match="also an input"):
+        run(data / "submissions.jsonl", output="course/submissions.jsonl")
+    with pytest.raises(UserError, match=r"\.jsonl or \.csv"):
+        run(data, output="judged.txt")
+    with pytest.raises(UserError, match="--judge_workers"):
+        run(data, "--judge_workers", 0)
+    assert list(tmp_path.iterdir()) == [data]
+
+
+def test_the_judge_imports_no_torch():
+    subprocess.run([sys.executable, "-c", "import sys, hf_okt.judge; assert 'torch' not in sys.modules"], check=True)
