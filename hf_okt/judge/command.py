@@ -42,8 +42,6 @@ def main(argv: Sequence[str]) -> None:
     course = _programs_for(command.problems, reading) if command.problems else read_course(reading)
     for warning in course.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
-    if output.suffix.lower() == ".csv" and course.submissions["code"].isna().any():
-        raise UserError(f"--output {output}: CSV would turn the missing programs into blank ones. Name a .jsonl file.")
 
     judged = judge_course(course, judge)
     for problem, obstacle in judged.obstacles.items():
@@ -80,6 +78,8 @@ def _write(table: pd.DataFrame, output: Path) -> None:
     with replacing(output) as partial:
         if output.suffix.lower() == ".csv":
             cells = table.map(lambda cell: json.dumps(cell) if isinstance(cell, list) else cell)
+            # An empty cell reads back as a missing program, which a blank one is not.
+            cells["code"] = cells["code"].replace("", "\n")
             cells.to_csv(partial, index=False, lineterminator="\r\n")
         else:
             with partial.open("w", encoding="utf-8") as file:

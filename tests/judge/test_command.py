@@ -95,8 +95,11 @@ def test_rows_that_cannot_be_judged_are_kept_and_counted(course, run):
     assert judged.submissions["score"].iloc[2] == 0.5
     assert (counts["judged"], sorted(counts["not_judged"].values())) == (1, [1, 1])
     assert "'essay'" in warnings
-    with pytest.raises(UserError, match="missing programs into blank ones"):
-        run(data, output="judged.csv")
+
+
+def test_a_blank_program_stays_apart_from_a_missing_one_in_csv(course, run):
+    _, judged, _ = run(course({"code": ""}, {"code": None}), output="judged.csv")
+    assert list(judged.submissions["code"]) == ["\n", None]
 
 
 def test_a_failing_reference_solution_is_reported(course, run):
