@@ -51,6 +51,18 @@ class Wanted:
                     found[ours] = positions[names[0]]
         return found
 
+    def passed_over(self, header: Sequence[object]) -> dict[str, list[object]]:
+        """For each of our columns that was found by a usual name, the unused columns that bear another."""
+        found = self.match(header)
+        used = {position for positions in found.values() for position in positions}
+        unused = {plain_name(name): name for position, name in enumerate(header) if position not in used}
+        others = {
+            ours: [unused[name] for name in map(plain_name, self.usual[ours]) if name in unused]
+            for ours in found
+            if ours not in self.renamed
+        }
+        return {ours: names for ours, names in others.items() if names}
+
     def fit(self, header: Sequence[object]) -> tuple[int, int]:
         """How well a row would serve as the header: larger is better."""
         found = self.match(header)

@@ -6,7 +6,7 @@ from typing import Any
 
 from hf_okt.core.cells import MAX_CELL_CHARACTERS
 from hf_okt.core.columns import Wanted
-from hf_okt.core.errors import UserError
+from hf_okt.core.errors import UserError, listing
 
 MAX_TABLE_BYTES = 2 * 2**30
 MAX_ROWS = 5_000_000
@@ -36,7 +36,11 @@ class Sheet:
         self.numbers: list[int] = []
         self.rows: list[Sequence[Any]] = []
         self.skipped: Counter[str] = Counter()
-        self.warnings: list[str] = []
+        self.warnings = [
+            f"{name}: {ours} was read from {self.found[ours]!r}, not {listing(others)}. "
+            f"To choose, set --columns {ours}=NAME."
+            for ours, others in wanted.passed_over(header).items()
+        ]
 
     def append(self, number: int, values: Sequence[Any]) -> None:
         """Add a row's cells, in the order of `positions`."""

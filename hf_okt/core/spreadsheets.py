@@ -32,27 +32,35 @@ def read_delimited(text: str, name: str, wanted: Wanted) -> Sheet:
     header_row, header = headers[delimiter]
     # Spaces after delimiters are padding where the header has them. Elsewhere they may be a program's indentation.
     padded = any(cell.startswith(" ") for row in islice(rows(delimiter), header_row - 1, header_row) for cell in row)
-    checked = _checked(rows(delimiter, skipinitialspace=padded, strict=True), name, header_row, len(header), text[-1:])
-    return _below_header(checked, header_row, name, wanted)
+    short: list[int] = []
 
+    def checked() -> Iterator[list[str]]:
+        number = 0
+        try:
+            for number, row in enumerate(rows(delimiter, skipinitialspace=padded, strict=True), 1):
+                if number > header_row and not _is_blank(row[len(header) :]):
+                    raise UserError(
+                        f"{name}, row {number} has {len(row)} cells under a header of {len(header)}. "
+                        "Put double quotes around cells that hold the delimiter."
+                    )
+                if number > header_row and len(row) < len(header) and not _is_blank(row):
+                    short.append(number)
+                yield row
+        except csv.Error as error:
+            raise UserError(
+                f"{name}, row {number + 1} cannot be read ({error}). If the file is cut off, export it again. "
+                'Otherwise check the quotes: inside a quoted cell, each " is doubled.'
+            ) from error
+        if number in short[-1:] and not text.endswith(("\n", "\r")):
+            raise UserError(f"{name} ends in the middle of row {number}. If it is cut off, export it again.")
 
-def _checked(rows: Iterator[list[str]], name: str, header_row: int, width: int, ending: str) -> Iterator[list[str]]:
-    number, row = 0, []
-    try:
-        for number, row in enumerate(rows, 1):
-            if number > header_row and "".join(row[width:]).strip():
-                raise UserError(
-                    f"{name}, row {number} has {len(row)} cells under a header of {width}. "
-                    "Put double quotes around cells that hold the delimiter."
-                )
-            yield row
-    except csv.Error as error:
-        raise UserError(
-            f"{name}, row {number + 1} cannot be read ({error}). If the file is cut off, export it again. "
-            'Otherwise check the quotes: inside a quoted cell, each " is doubled.'
-        ) from error
-    if number > header_row and len(row) < width and "".join(row).strip() and ending not in "\r\n":
-        raise UserError(f"{name} ends in the middle of row {number}. If it is cut off, export it again.")
+    sheet = _below_header(checked(), header_row, name, wanted)
+    if short:
+        sheet.warnings.append(
+            f"{name}: the rows {listing(short)} have fewer cells than the header, and the rest count as empty. "
+            "Check that cells with line breaks are in double quotes."
+        )
+    return sheet
 
 
 def read_workbook(content: bytes, name: str, wanted: Wanted) -> Sheet:

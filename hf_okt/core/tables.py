@@ -121,7 +121,7 @@ def _read(source: Source, wanted: Wanted, encoding: str, name: str | None) -> Sh
     if isinstance(source, pd.DataFrame):
         return records.read_frame(source, name or "the DataFrame", wanted)
     if isinstance(source, tuple):
-        return _read_file(*source, wanted, encoding)
+        return _read_file(source[0], source[1], wanted, encoding)
     if isinstance(source, str | Path):
         return _read_file(str(source), _content(Path(source)), wanted, encoding)
     if isinstance(source, Mapping) or not hasattr(source, "with_format") or not hasattr(source, "__len__"):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cache
-from typing import Any
 
 from hf_okt.core import cells
 from hf_okt.core.cells import CellError, shown
@@ -24,31 +23,41 @@ _ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
 
 def read_times(table: Table, column: str, date_format: str | None = None) -> list[float | None]:
     """A column of numbers as it stands, or one of dates as seconds. Times without a zone are taken as UTC."""
-    given = [cell for cell in table.cells(column) if not cells.is_absent(cell)]
+    given = (cell for cell in table.cells(column) if not cells.is_absent(cell))
     if not date_format and all(map(cells.is_number, given)):
         return table.numbers(column)
-    read_day = _by_format(date_format) if date_format else _by_column(table, column, given)
+    read_day = _by_format(date_format) if date_format else _by_column(table, column)
     moments = table.parse(column, lambda cell: _moment(cell, read_day, date_format))
     zoned = {moment.tzinfo is not None: position for position, moment in enumerate(moments) if moment}
     if len(zoned) > 1:
         raise table.error(zoned[False], column, "this time has no zone, while others have. Give all or none a zone.")
-    return [moment and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() for moment in moments]
+    return [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None for moment in moments]
 
 
 def _moment(cell: object, read_day: Callable[[str], date | None], date_format: str | None) -> datetime | None:
     if cells.is_absent(cell):
         return None
+    if (isinstance(cell, date) or not date_format) and (moment := _iso(cell)):
+        return moment
     spelling = str(cell).strip()
-    with suppress(ValueError, re.error):
-        if date_format and not isinstance(cell, date) and re.search("%[HI]", date_format):
+    if date_format and re.search("%[HI]", date_format):
+        with suppress(ValueError, re.error):
             return datetime.strptime(spelling, date_format)
-    with suppress(ValueError):
-        written_day, clock = _split(spelling)
-        if day := read_day(written_day):
-            return datetime.fromisoformat(f"{day}T{clock}")
-    with suppress(ValueError):
-        return datetime.fromisoformat(spelling)
-    raise CellError(
+    day, clock = _split(spelling)
+    if moment := _iso(f"{read_day(day)}T{clock}"):
+        return moment
+    raise _not_a_time(cell)
+
+
+def _iso(cell: object) -> datetime | None:
+    try:
+        return datetime.fromisoformat(str(cell).strip())
+    except ValueError:
+        return None
+
+
+def _not_a_time(cell: object) -> CellError:
+    return CellError(
         f"{shown(cell)} is not a time, or not written like the others. Write it like 2024-03-14 09:30 or "
         "2024-03-14T09:30+01:00, or describe it, as in --date_format '%d/%m/%Y %H:%M'."
     )
@@ -71,11 +80,31 @@ def _by_format(date_format: str) -> Callable[[str], date | None]:
     return cache(lambda day: _day(day, [day_format]) or _day(_spaced(day), _BEYOND_DOUBT))
 
 
-def _by_column(table: Table, column: str, given: list[Any]) -> Callable[[str], date | None]:
+def _by_column(table: Table, column: str) -> Callable[[str], date | None]:
     """Read days in the one order of day, month and year that fits the column."""
-    days = {_split(str(cell).strip())[0] for cell in given}
-    sure = {day: _day(_spaced(day), _BEYOND_DOUBT) for day in days}
-    readings = [{day: _day(_spaced(day), order) for day in days if not sure[day]} for order in _ORDERS]
+    sure: dict[str, date | None] = {}
+    readings: list[dict[str, date | None]] = [{} for _ in _ORDERS]
+    has_date_cells = any(isinstance(cell, date) for cell in table.cells(column))
+
+    @cache
+    def learn(day: str) -> bool:
+        if known := _day(_spaced(day), _BEYOND_DOUBT):
+            sure[day] = known
+            return True
+        for reading, order in zip(readings, _ORDERS, strict=True):
+            reading[day] = _day(_spaced(day), order)
+        if has_date_cells and readings[0][day] != readings[1][day]:
+            raise CellError(
+                f"{shown(day)} is text among dates, as when a spreadsheet has swapped day and month wherever it "
+                "could. Use the original export, or import its dates again."
+            )
+        return any(reading[day] for reading in readings)
+
+    def survey(cell: object) -> None:
+        if not (cells.is_absent(cell) or _iso(cell) or learn(_split(str(cell).strip())[0])):
+            raise _not_a_time(cell)
+
+    table.parse(column, survey)
     fits = [sum(map(bool, reading.values())) for reading in readings]
     best, *rivals = (reading for reading, fit in zip(readings, fits, strict=True) if fit == max(fits))
 

@@ -8,17 +8,16 @@ from hf_okt.core.cells import CellError, shown
 from hf_okt.core.errors import listing
 from hf_okt.core.tables import Table
 from hf_okt.courses.course import Problem, TestCase
-
-MAX_TESTS = 1_000
+from hf_okt.courses.problems import MAX_TESTS
 
 Outcomes: TypeAlias = list[int | None]
 
 
-def read_scores(table: Table, max_score: float | None) -> list[float | None]:
-    """Scores from 0 to 1. Points are divided by their row's `max_score`, else by the flag's."""
+def read_scores(table: Table, max_score: float | None) -> tuple[list[float | None], list[str]]:
+    """Scores from 0 to 1, and warnings. Points are divided by their row's `max_score`, else by the flag's."""
     marks = cells.decimal_marks(table.cells("score"))
     given = table.parse("score", lambda cell: _score(cell, marks))
-    maximums = table.numbers("max_score") if any(given) else [None] * len(table)
+    maximums = table.numbers("max_score")
     scores: list[float | None] = []
     for position, (score, own_maximum) in enumerate(zip(given, maximums, strict=True)):
         if score is None:
@@ -34,7 +33,13 @@ def read_scores(table: Table, max_score: float | None) -> list[float | None]:
                 "score, as in --max_score 100, or in a column max_score. Otherwise mend the cell.",
             )
         scores.append(points / maximum)
-    return scores
+    most_points = max((score[0] for score in given if score and score[1] is None), default=0)
+    if 0 < most_points <= 1 < max(filter(None, [*maximums, max_score]), default=1):
+        return scores, [
+            f"{table.name}: no score is above 1, yet each was divided by the full score. If they are shares already, "
+            "leave out --max_score and set --columns max_score="
+        ]
+    return scores, []
 
 
 def _score(cell: object, marks: set[str]) -> tuple[float, float | None] | None:
@@ -47,7 +52,7 @@ def _score(cell: object, marks: set[str]) -> tuple[float, float | None] | None:
     try:
         points = cells.number(cell, marks)
     except CellError as error:
-        raise CellError(f"{error} A score may also be a percentage, pass or fail, or true or false.") from None
+        raise CellError(f"{error} Percentages, pass and fail also serve. To do without, set --columns score=") from None
     return None if points is None else (points, maximum)
 
 

@@ -11,6 +11,8 @@ from hf_okt.core.columns import plain_name
 from hf_okt.core.tables import Table
 from hf_okt.courses.course import Problem, TestCase
 
+MAX_TESTS = 1_000
+
 _TEST_KEYS = {
     "name": ("name", "id"),
     "input": ("input", "stdin"),
@@ -24,8 +26,7 @@ def read_problems(tables: Sequence[Table], language: str | None) -> dict[str, Pr
     first_given: dict[tuple[str, str], str] = {}
     for table in tables:
         problems = table.text("problem")
-        for problem in filter(None, problems):
-            fields.setdefault(problem, {})
+        fields = {problem: {} for problem in problems if problem} | fields
         for column in filter(table.found.__contains__, _PARSERS):
             for position, (problem, value) in enumerate(
                 zip(problems, table.parse(column, _PARSERS[column]), strict=True)
@@ -40,7 +41,8 @@ def read_problems(tables: Sequence[Table], language: str | None) -> dict[str, Pr
                         position,
                         column,
                         f"this differs from {first_given[problem, column]}, which is about the same problem, "
-                        f"{problem!r}. Keep one version, or give each version its own problem id.",
+                        f"{problem!r}. Keep one version, give each its own problem id, or do without the column: "
+                        f"--columns {column}=",
                     )
     return {problem: _problem(problem, fields[problem], language) for problem in sorted(fields)}
 
@@ -80,6 +82,8 @@ def _test_cases(cell: object) -> tuple[TestCase, ...]:
         return ()
     if not isinstance(listed, list):
         raise _not_tests(cell)
+    if len(listed) > MAX_TESTS:
+        raise CellError(f"a problem has over {MAX_TESTS:,} tests. Keep fewer.")
     tests = tuple(_test_case(test, number) for number, test in enumerate(listed, 1))
     if repeated := [name for name, count in Counter(test.name for test in tests).items() if count > 1]:
         raise CellError(f"two tests are named {shown(repeated[0])}. Give each its own name.")

@@ -19,7 +19,7 @@ class Habits:
 
 @dataclass(frozen=True)
 class Exercise:
-    """A function that folds `term`, for each item `{}` that meets `condition`, into a value that starts as `initial`."""
+    """A function that folds `term` into `initial`, for each item `{}` that meets `condition`."""
 
     function: str
     parameters: str

@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections import Counter
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,8 +62,8 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
     if submissions is None:
         raise UserError(f"{files.path} holds no submissions.csv or other table of that name. Give the table itself.")
     problems = _only([path for path in _tables_named("problems", files) if path.parent == submissions.parent], files)
-    sources = [path and files.source(str(path)) for path in (submissions, problems)]
-    return read_sources(sources[0], sources[1], arguments, str(files.path))
+    problems_source = files.source(str(problems)) if problems else None
+    return read_sources(files.source(str(submissions)), problems_source, arguments, str(files.path))
 
 
 def read_sources(submissions: Source, problems: "Source | None", arguments: ReadingArguments, name: str) -> Course:
@@ -124,21 +125,23 @@ def _read_tables(submissions: Source, problems: "Source | None", arguments: Read
 
 
 def _course(tables: list[Table], arguments: ReadingArguments, name: str) -> Course:
-    table, skipped = _submission_rows(tables[0])
+    table = _submission_rows(tables[0])
+    skipped = table.skipped.copy()
     for other in tables[1:]:
         skipped += other.skipped + Counter({"a row of the problems table has no id": other.text("problem").count(None)})
     outcomes, problems = read_outcomes(table, read_problems(tables, arguments.language))
     times, timed = _times(table, arguments.date_format)
-    columns = {
+    scores, score_warnings = read_scores(table, arguments.max_score)
+    columns: dict[str, list[Any]] = {
         **{column: table.text(column) for column in ("submission", "student", "problem", "term", "order_scope")},
         "code": table.parse("code", cells.verbatim),
         "time": times,
-        "score": read_scores(table, arguments.max_score),
+        "score": scores,
         "tests": outcomes,
         "embedding": _embeddings(table),
     }
     submissions = pd.DataFrame({column: pd.Series(values, dtype=object) for column, values in columns.items()})
-    warnings = [warning for each in tables for warning in each.warnings]
+    warnings = [warning for each in (table, *tables[1:]) for warning in each.warnings] + score_warnings
     if unstated := [problem.id for problem in problems.values() if problem.statement == problem.id]:
         warnings.append(f"The problems {listing(unstated)} have no statement, so their ids stand in for one.")
     if missing := submissions["code"].isna().sum():
@@ -146,18 +149,24 @@ def _course(tables: list[Table], arguments: ReadingArguments, name: str) -> Cour
     return Course(name, "tables", submissions, problems, timed, skipped, warnings)
 
 
-def _submission_rows(table: Table) -> tuple[Table, Counter[str]]:
+def _submission_rows(table: Table) -> Table:
     """Leave out the rows that have no student or no problem. Those that only describe a problem are no loss."""
-    kept, skipped = [], table.skipped.copy()
+    kept: list[int] = []
+    left_out: dict[str, list[int]] = {}
     rows = zip(table.text("student"), table.text("problem"), table.cells("code"), table.cells("statement"), strict=True)
     for position, (student, problem, code, statement) in enumerate(rows):
         if student and problem:
             kept.append(position)
         elif not (problem and statement and code is None):
-            skipped["no problem id" if student else "no student id"] += 1
+            left_out.setdefault("no problem id" if student else "no student id", []).append(table.row_numbers[position])
     if not kept:
         raise UserError(f"{table.name} has no row with both a student and a problem. Check --columns.")
-    return table.take(kept), skipped
+    skipped = table.skipped + Counter({reason: len(numbers) for reason, numbers in left_out.items()})
+    warnings = [
+        f"{table.name}: the {table.unit}s {listing(numbers)} have {reason}, and were left out."
+        for reason, numbers in left_out.items()
+    ]
+    return dataclasses.replace(table.take(kept), skipped=skipped, warnings=table.warnings + warnings)
 
 
 def _times(table: Table, date_format: str | None) -> tuple[list[float | None], bool]:

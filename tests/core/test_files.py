@@ -1,0 +1,81 @@
+import io
+import os
+import tarfile
+import zipfile
+
+import pytest
+
+from hf_okt.core import files as files_module
+from hf_okt.core.errors import UserError
+from hf_okt.core.files import Files
+
+CONTENTS = {"b/c.txt": "é".encode(), "a.txt": b"one"}
+
+
+def pack(folder, kind, contents):
+    path = folder / f"course{kind}"
+    if kind == ".zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in contents.items():
+                archive.writestr(name, content)
+    elif kind:
+        with tarfile.open(path, "w:" + kind.removeprefix(".tar").lstrip(".")) as archive:
+            for name, content in contents.items():
+                member = tarfile.TarInfo(name)
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+    else:
+        for name, content in contents.items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize("kind", ["", ".zip", ".tar", ".tar.gz", ".tar.bz2", ".tar.xz"])
+def test_every_container_lists_the_same_visible_files_in_order(tmp_path, kind):
+    files = Files(pack(tmp_path, kind, CONTENTS | {".git/x": b"", "b/.DS_Store": b"", "__MACOSX/a.txt": b""}))
+    assert list(files.items()) == sorted(CONTENTS.items())
+
+
+def test_a_zip_with_backslashes_has_folders(tmp_path):
+    assert list(Files(pack(tmp_path, ".zip", {"b\\c.txt": b""}))) == ["b/c.txt"]
+
+
+def test_a_hard_link_in_a_tar_file_is_a_file(tmp_path):
+    folder = pack(tmp_path, "", CONTENTS)
+    os.link(folder / "a.txt", folder / "z.txt")
+    with tarfile.open(tmp_path / "course.tar", "w") as archive:
+        archive.add(folder, ".")
+    assert Files(tmp_path / "course.tar")["z.txt"] == b"one"
+
+
+@pytest.mark.parametrize("kind", [".zip", ".tar.gz"])
+@pytest.mark.parametrize("name", ["../a.txt", "/a.txt", "b/../../a.txt"])
+def test_a_member_outside_the_archive_is_refused(tmp_path, kind, name):
+    with pytest.raises(UserError, match="points outside"):
+        Files(pack(tmp_path, kind, {name: b""}))
+
+
+@pytest.mark.parametrize(
+    ("kind", "end"), [(".zip", -30), (".tar.gz", -6), (".tar.xz", -40), (".tar", 1024), (".tar", 1100), (".tar", 0)]
+)
+def test_a_cut_off_archive_is_refused_even_between_two_members(tmp_path, kind, end):
+    path = pack(tmp_path, kind, CONTENTS)
+    path.write_bytes(path.read_bytes()[:end])
+    with pytest.raises(UserError, match=f"(?s)course{kind} cannot be read.*cut off"):
+        Files(path)
+
+
+@pytest.mark.parametrize("kind", [".zip", ".tar.gz"])
+@pytest.mark.parametrize(("limit", "message"), [("MAX_FILES", "over 1 files"), ("MAX_ARCHIVE_BYTES", "unpacks to")])
+def test_an_archive_past_a_limit_is_refused(tmp_path, monkeypatch, kind, limit, message):
+    monkeypatch.setattr(files_module, limit, 1)
+    with pytest.raises(UserError, match=message):
+        Files(pack(tmp_path, kind, CONTENTS))
+
+
+def test_text_in_another_encoding_names_the_file_and_the_flag(tmp_path):
+    files = Files(pack(tmp_path, "", {"a.txt": "é".encode("cp1252")}))
+    assert files.text("a.txt", "cp1252") == "é"
+    with pytest.raises(UserError, match=r"a\.txt is not utf-8.*--encoding"):
+        files.text("a.txt", "utf-8")
