@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import difflib
 import json
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,7 +17,36 @@ from hf_okt.core.errors import UserError
 
 def option(default: Any, description: str, **argparse_settings: Any) -> Any:
     """A dataclass field that is also a flag."""
-    return dataclasses.field(default=default, metadata={"help": description, **argparse_settings})
+    metadata = {"help": description, **argparse_settings}
+    if isinstance(default, list):
+        return dataclasses.field(default_factory=default.copy, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def at_least(settings: object, least: float, *names: str) -> None:
+    within(settings, least, math.inf, *names)
+
+
+def within(settings: object, least: float, most: float, *names: str) -> None:
+    """Refuse the named settings unless they are None or inside the closed range."""
+    for name in names:
+        value = getattr(settings, name)
+        if value is not None and not least <= value <= most:
+            allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+            raise UserError(f"--{name} is {value}, but must be {allowed}.")
+
+
+def check_choices(settings: Any, *names: str) -> None:
+    """Hold settings made in Python to the choices that their flags have."""
+    for name in names:
+        value, choices = getattr(settings, name), settings.__dataclass_fields__[name].metadata["choices"]
+        if not set(value if isinstance(value, list | tuple) else [value]) <= set(choices):
+            raise UserError(f"--{name} is {value!r}. Choose from {', '.join(choices)}.")
+
+
+def settings_of(cls: type, source: Any) -> dict[str, Any]:
+    """The values that `source` has for the fields of the dataclass `cls`."""
+    return {field.name: getattr(source, field.name) for field in dataclasses.fields(cls) if field.init}
 
 
 class Parser(HfArgumentParser):
@@ -30,10 +60,23 @@ def parse_arguments(
     program: str, classes: Sequence[type], argv: Sequence[str], defaults: Mapping[str, Any] | None = None
 ) -> tuple[Any, ...]:
     """Return one instance of each class."""
+    values = peek_arguments(program, classes, argv, defaults)
+    try:
+        return tuple(cls(**settings_of(cls, values)) for cls in classes)
+    except ValueError as error:  # TrainingArguments checks its own flags, and names them.
+        raise UserError(str(error)) from error
+
+
+def peek_arguments(
+    program: str, classes: Sequence[type], argv: Sequence[str], defaults: Mapping[str, Any] | None = None
+) -> argparse.Namespace:
+    """Every setting's value, for a command whose defaults depend on some of them."""
     parser = Parser(list(classes), prog=program, allow_abbrev=False, usage="%(prog)s [flags]")
     parser.add_argument("--config", metavar="FILE.yaml", help="Settings by flag name. Flags override them.")
     parser.set_defaults(**(defaults or {}))
     names = {field.name for cls in classes for field in dataclasses.fields(cls) if field.init}
+    if unknown := sorted((defaults or {}).keys() - names):
+        raise UserError(f"The recipe has an unknown setting {unknown[0]!r}.{_suggestion(unknown[0], names)}")
 
     config = parser.parse_known_args(argv)[0].config
     from_file = _flags_of(Path(config), names) if config else []
@@ -41,14 +84,7 @@ def parse_arguments(
     if unknown:
         flag = unknown[0].partition("=")[0]
         raise UserError(f"Unknown flag {flag}.{_suggestion(flag.lstrip('-'), names)} See `{program} --help`.")
-    try:
-        return tuple(_instance(cls, values) for cls in classes)
-    except ValueError as error:  # TrainingArguments checks its own flags, and names them.
-        raise UserError(str(error)) from error
-
-
-def _instance(cls: Any, values: argparse.Namespace) -> Any:
-    return cls(**{field.name: getattr(values, field.name) for field in dataclasses.fields(cls) if field.init})
+    return values
 
 
 def _suggestion(name: str, names: set[str]) -> str:

@@ -1,8 +1,9 @@
 """Write results so that no half-written file ever stands under a final name."""
 
+import csv
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,15 @@ from typing import Any
 from hf_okt.core.errors import UserError
 
 
-def check_output(path: str | Path, suffixes: tuple[str, ...], flag: str = "--output") -> Path:
-    """Refuse, before any long work, an output file that could not be written."""
-    path = Path(path)
+RECORD_SUFFIXES = (".jsonl", ".csv")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def check_output(path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[str | None] = ()) -> Path:
+    """Refuse, before any long work, an `--output` file that could not be written, or that is one of the inputs."""
+    path, flag = Path(path), "--output"
+    if path.resolve() in [Path(given).expanduser().resolve() for given in inputs if given]:
+        raise UserError(f"{flag} {path} is also an input, which would be lost. Name another file.")
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise UserError(f"{flag} {path}: name a file that ends in {' or '.join(suffixes)}.")
     check_writable(path.parent, flag)
@@ -40,3 +47,42 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_json(path: Path, content: Any) -> None:
     with replacing(path) as partial:
         partial.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+    """Write JSON Lines, or CSV whose cells a spreadsheet takes as text."""
+    with replacing(path) as partial:
+        if path.suffix.lower() == ".csv":
+            with partial.open("w", encoding="utf-8-sig", newline="") as file:  # The mark tells Excel the encoding.
+                writer = csv.DictWriter(file, list(dict.fromkeys(name for record in records for name in record)))
+                writer.writeheader()
+                writer.writerows({name: _cell(value) for name, value in record.items()} for record in records)
+        else:
+            with partial.open("w", encoding="utf-8") as file:
+                file.writelines(json.dumps(record, allow_nan=False) + "\n" for record in records)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS) else value
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    """Read one of our stored formats, of which this release knows the versions up to `version`."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} cannot be read ({error}). Restore it, or run the command that made it.") from error
+    check_version(content, version, path)
+    return content
+
+
+def check_version(content: Any, version: int, name: str | Path) -> None:
+    if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
+        raise UserError(f"{name} was not written by hf_okt: it has no format_version.")
+    if content["format_version"] > version:
+        raise UserError(
+            f"{name} has format version {content['format_version']}, and this hf_okt reads up to {version}. "
+            "Upgrade hf_okt."
+        )

@@ -1,0 +1,58 @@
+"""The `hf-okt` command. It finds the module that does the work, and imports nothing heavy before that."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+import hf_okt
+from hf_okt.core.console import command_line
+from hf_okt.core.errors import UserError
+from hf_okt.tasks import TASKS, task_module, task_of
+
+# Each command's first argument, its module (within the task, where that argument names one), and what it does.
+_COMMANDS = {
+    "demo": ("", "hf_okt.okt.demo", "train on a simulated course, and show what is predicted"),
+    "inspect": ("TASK", "inspection", "show what was read, what was skipped and why"),
+    "train": ("TASK", "training", "train a model"),
+    "evaluate": ("MODEL", "evaluation", "score a model beside simple baselines"),
+    "predict": ("MODEL", "prediction", "write a model's predictions"),
+    "cross-validate": ("TASK", "cross_validation", "train and evaluate on each fold of students"),
+    "compare": ("", "hf_okt.comparison", "set evaluated runs side by side, with paired intervals"),
+    "judge": ("", "hf_okt.judge.command", "run programs against a course's tests, in a sandbox"),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    lines = [f"  {f'{name} {subject}':<22}{purpose}" for name, (subject, _, purpose) in _COMMANDS.items()]
+    parser = argparse.ArgumentParser(
+        prog="hf-okt",
+        usage="hf-okt COMMAND [flags]",
+        description="\n".join(["commands:", *lines]),
+        epilog=f"TASK is one of: {', '.join(TASKS)}. MODEL is a folder or a Hub id. Each command takes --help.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=hf_okt.__version__)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    command, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command.startswith("-"):
+        _parser().parse_args([command])
+    with command_line():
+        if command not in _COMMANDS:
+            raise UserError(f"Unknown command {command!r}. Choose from: {', '.join(_COMMANDS)}.")
+        subject, module, _ = _COMMANDS[command]
+        if not subject:
+            importlib.import_module(module).main(rest)
+            return
+        if rest[:1] in (["-h"], ["--help"]):
+            task, arguments = next(iter(TASKS)), [] if subject == "TASK" else [subject]
+        elif not rest or rest[0].startswith("-"):
+            raise UserError(f"{subject} is missing: write `hf-okt {command} {subject} --data ...`.")
+        elif subject == "TASK":
+            task, arguments = rest.pop(0), []
+        else:
+            task, arguments = task_of(rest[0]), []
+        task_module(task, module).main([*arguments, *rest])

@@ -1,0 +1,117 @@
+"""`hf-okt compare`: evaluated runs side by side, each with its paired difference from the first."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hf_okt.core.arguments import option, parse_arguments
+from hf_okt.core.display import figure_text, print_table
+from hf_okt.core.errors import UserError
+from hf_okt.core.evaluations import read_evaluation
+from hf_okt.core.intervals import Figure, paired
+from hf_okt.core.outputs import check_output, replacing, write_records
+from hf_okt.tasks import task_module
+
+logger = logging.getLogger(__name__)
+
+_HEADER = ["metric", "run", "value", "minus the first"]
+_PER_TOKEN = ("code_nll", "own_lines_nll")
+
+
+@dataclass
+class ComparisonArguments:
+    output: str | None = option(None, "Also write the table, as .csv or .tex.")
+
+
+def main(argv: Sequence[str]) -> None:
+    runs = list(takewhile(lambda word: not word.startswith("-"), argv))
+    (arguments,) = parse_arguments("hf-okt compare MODEL MODEL...", [ComparisonArguments], argv[len(runs) :])
+    if len(set(runs)) < 2:
+        raise UserError("Name two or more evaluated runs: model folders, or the JSON files that `evaluate` wrote.")
+    output = check_output(arguments.output, (".csv", ".tex")) if arguments.output else None
+    records = compare(runs)
+    print_table("With 95% intervals", _HEADER, map(_cells, records))
+    if output and output.suffix.lower() == ".csv":
+        write_records(output, records)
+    elif output:
+        _write_latex(output, records)
+
+
+def compare(runs: Sequence[str]) -> list[dict[str, Any]]:
+    """One record for each metric and each run that has it, the first run's baselines included."""
+    evaluations = {run: read_evaluation(run) for run in runs}
+    if len(tasks := {summary["task"] for summary, _ in evaluations.values()}) > 1:
+        raise UserError(f"These runs are of different tasks ({', '.join(sorted(tasks))}). Compare runs of one task.")
+    scoring = task_module(tasks.pop(), "scoring")
+    figures = {run: scoring.figures(scoring.main_rows(results)) for run, (_, results) in evaluations.items()}
+    first_summary, first_results = evaluations[runs[0]]
+    baselines = {
+        f"{name} (baseline)": scoring.figures(scoring.main_rows(first_results), name)
+        for name in first_summary["baselines"]
+    }
+    for run, (summary, _) in evaluations.items():
+        if summary.get("leaking"):
+            logger.warning("%s was trained on a leaking split.", run)
+
+    records = []
+    for metric in dict.fromkeys(metric for found in figures.values() for metric in found):
+        (first_run, first), *others = ((run, found[metric]) for run, found in figures.items() if metric in found)
+        for run, figure in others:
+            _check_same_rows(metric, first_run, first, run, figure)
+        if metric in _PER_TOKEN and any(
+            not figure.on(first.rows.index).rows["b"].equals(first.rows["b"]) for _, figure in others
+        ):
+            logger.warning(
+                "%s is left out: it is per token, and these runs cut programs into different tokens.", metric
+            )
+            continue
+        others += [
+            (name, found[metric]) for name, found in baselines.items() if metric in found and first_run == runs[0]
+        ]
+        records.append(_record(metric, first_run, first, None))
+        records += [_record(metric, run, figure, paired(figure, first)) for run, figure in others]
+    return records
+
+
+def _check_same_rows(metric: str, first_run: str, first: Figure, run: str, figure: Figure) -> None:
+    same = set(first.rows.index) == set(figure.rows.index)
+    if same and figure.labelled:
+        same = figure.on(first.rows.index).rows["a"].equals(first.rows["a"])
+    if not same:
+        raise UserError(
+            f"{first_run} and {run} were scored on different rows ({len(first.rows):,} and {len(figure.rows):,} for "
+            f"{metric}). Train them on one split, and evaluate them with the same --data, --split, --seed and caps."
+        )
+
+
+def _record(metric: str, run: str, figure: Figure, difference: dict[str, Any] | None) -> dict[str, Any]:
+    low, high = figure.interval() or (None, None)
+    record = {"metric": metric, "run": run, "value": figure.value(), "low": low, "high": high}
+    if difference:
+        low, high = difference["interval"] or (None, None)
+        record |= {"difference": difference["value"], "difference_low": low, "difference_high": high}
+    return record
+
+
+def _cells(record: dict[str, Any]) -> list[str]:
+    def text(value: str, prefix: str) -> str:
+        interval = [record[f"{prefix}low"], record[f"{prefix}high"]]
+        return figure_text(record[value], None if None in interval else interval, signed=bool(prefix))
+
+    return [
+        record["metric"],
+        record["run"],
+        text("value", ""),
+        text("difference", "difference_") if "difference" in record else "",
+    ]
+
+
+def _write_latex(path: Path, records: Sequence[dict[str, Any]]) -> None:
+    table = pd.DataFrame(map(_cells, records), columns=_HEADER).style.hide(axis="index").format(escape="latex")
+    with replacing(path) as partial:
+        table.to_latex(partial, hrules=True, column_format="llrr", encoding="utf-8")

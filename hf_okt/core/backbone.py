@@ -1,0 +1,177 @@
+"""Load a frozen language model, optionally quantised, and put it under LoRA."""
+
+import importlib.util
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub.errors import GatedRepoError
+from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import LoraLayer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.pytorch_utils import Conv1D
+from transformers.utils import cached_file, extract_commit_hash
+
+from hf_okt.core.arguments import at_least, check_choices, option, within
+from hf_okt.core.devices import best_dtype, memory_bytes
+from hf_okt.core.errors import UserError
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
+
+
+@dataclass(kw_only=True)
+class BackboneSettings:
+    model_name_or_path: str = option(SMALL_MODEL, "The backbone: a causal language model's Hub id or folder.")
+    model_revision: str | None = option(None, "The backbone's branch, tag or commit.")
+    quantization: str = option("none", "Quantise the frozen backbone.", choices=["none", "8bit", "4bit"])
+    lora_r: int = option(16, "The rank of LoRA.")
+    lora_alpha: float = option(32.0, "The scale of LoRA is alpha / r.")
+    lora_dropout: float = option(0.0, "Dropout on LoRA's input.")
+    lora_output_layer: bool = option(False, "Put the output layer under LoRA, beside all other linear layers.")
+
+    def check_backbone_settings(self) -> None:
+        check_choices(self, "quantization")
+        at_least(self, 1, "lora_r")
+        within(self, 0, 1, "lora_dropout")
+        if self.quantization != "none" and importlib.util.find_spec("bitsandbytes") is None:
+            raise UserError(
+                f"--quantization {self.quantization} needs bitsandbytes. "
+                "Install the `quantization` extra, or pass --quantization none."
+            )
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    """Turn the many ways in which a backbone fails to load into one message with a remedy."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (OSError, ValueError) as error:
+        if isinstance(error.__cause__, GatedRepoError):
+            raise UserError(
+                f"--model_name_or_path {name} is gated. Ask for access at https://huggingface.co/{name} and run "
+                f"`hf auth login`, or choose an open model such as {SMALL_MODEL}-Instruct."
+            ) from error
+        raise UserError(
+            f"--model_name_or_path {name} cannot be loaded ({str(error).strip().splitlines()[0].rstrip('.')}). "
+            f"Give the folder or Hub id of a causal language model, such as {SMALL_MODEL}. "
+            "A gated or private one also needs `hf auth login`."
+        ) from error
+
+
+def load_tokenizer(settings: BackboneSettings, trust_remote_code: bool = False) -> PreTrainedTokenizerBase:
+    name = settings.model_name_or_path
+    with _explained(name):
+        return AutoTokenizer.from_pretrained(
+            name, revision=settings.model_revision, trust_remote_code=trust_remote_code
+        )
+
+
+def pinned_source(settings: BackboneSettings) -> tuple[str, str | None]:
+    """The backbone's name and revision in a form that means the same from any folder, on any day."""
+    name = settings.model_name_or_path
+    if Path(name).is_dir():
+        return str(Path(name).resolve()), None
+    with _explained(name):
+        return name, extract_commit_hash(cached_file(name, "config.json", revision=settings.model_revision), None)
+
+
+def outline_backbone(settings: BackboneSettings, trust_remote_code: bool = False) -> PreTrainedModel:
+    """The backbone on the meta device. Only its configuration is downloaded."""
+    name = settings.model_name_or_path
+    with _explained(name), torch.device("meta"):
+        config = AutoConfig.from_pretrained(name, revision=settings.model_revision, trust_remote_code=trust_remote_code)
+        return AutoModelForCausalLM.from_config(config, trust_remote_code=trust_remote_code)
+
+
+def max_positions(config: PreTrainedConfig) -> int:
+    return getattr(config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
+
+
+def check_fits(settings: BackboneSettings, outline: PreTrainedModel, device: torch.device, shards: int = 1) -> None:
+    """Refuse a backbone whose frozen weights alone would take over 90% of the device's memory."""
+    width = best_dtype(device).itemsize
+    embeddings = {layer.weight for layer in (outline.get_input_embeddings(), outline.get_output_embeddings())}
+    linear_width = {"none": width, "8bit": 1, "4bit": 0.5}[settings.quantization]
+    size = sum(weight.numel() * (width if weight in embeddings else linear_width) for weight in outline.parameters())
+    if size / shards > 0.9 * memory_bytes(device):
+        raise UserError(
+            f"--model_name_or_path {settings.model_name_or_path} will not fit: its weights take "
+            f"{size / shards / 2**30:.1f} GiB, and this {device.type} device has {memory_bytes(device) / 2**30:.1f}. "
+            f"Use fewer bits (--quantization 8bit or 4bit), more memory, or a smaller model such as {SMALL_MODEL}."
+        )
+
+
+def load_backbone(
+    settings: BackboneSettings,
+    device: torch.device,
+    dtype: torch.dtype | None = None,
+    trust_remote_code: bool = False,
+) -> PreTrainedModel:
+    """Load the frozen backbone. Quantised weights cannot move later, so they go straight onto `device`."""
+    dtype = dtype or best_dtype(device)
+    quantized: dict[str, Any] = {}
+    if settings.quantization != "none":
+        config = BitsAndBytesConfig(
+            load_in_8bit=settings.quantization == "8bit",
+            load_in_4bit=settings.quantization == "4bit",
+            # Outlier columns are picked per batch, which would let one student's row change another's result.
+            llm_int8_threshold=0.0,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=dtype,
+        )
+        quantized = {"quantization_config": config, "device_map": {"": device}}
+    with _explained(settings.model_name_or_path):
+        backbone = AutoModelForCausalLM.from_pretrained(
+            settings.model_name_or_path,
+            revision=settings.model_revision,
+            dtype=dtype,
+            use_safetensors=True,
+            trust_remote_code=trust_remote_code,
+            **quantized,
+        )
+    return backbone.requires_grad_(False)
+
+
+def with_lora(backbone: PreTrainedModel, settings: BackboneSettings) -> PreTrainedModel:
+    """Add adapters in place. They stay in fp32 whatever the backbone's precision."""
+    output_layer = backbone.get_output_embeddings()
+    targets = [
+        name
+        for name, module in backbone.named_modules()
+        if isinstance(module, torch.nn.Linear | Conv1D) and (settings.lora_output_layer or module is not output_layer)
+    ]
+    config = LoraConfig(
+        r=settings.lora_r, lora_alpha=settings.lora_alpha, lora_dropout=settings.lora_dropout, target_modules=targets
+    )
+    with warnings.catch_warnings():
+        # peft mends the first itself. The second is about merging into tied weights, and we never merge.
+        warnings.filterwarnings("ignore", message="fan_in_fan_out is set")
+        warnings.filterwarnings("ignore", message=".*tie_word_embeddings=True")
+        return get_peft_model(backbone, config).get_base_model()
+
+
+@contextmanager
+def without_lora(backbone: PreTrainedModel) -> Iterator[None]:
+    layers = [module for module in backbone.modules() if isinstance(module, LoraLayer)]
+    for layer in layers:
+        layer.enable_adapters(False)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.enable_adapters(True)

@@ -1,0 +1,71 @@
+"""A model folder: the model, its tokenizer, and a local file of what must not be shared."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
+
+from hf_okt.core.arguments import settings_of
+from hf_okt.core.modeling import model_file, stored_config
+from hf_okt.core.outputs import read_json, write_json
+from hf_okt.core.splits import Assignment
+from hf_okt.okt.collator import DataCollatorForGranularDKT, DataCollatorForOKT
+from hf_okt.okt.configuration import GranularDKTConfig, OKTConfig
+from hf_okt.okt.history import Histories
+from hf_okt.okt.modeling import GranularDKTModel, OKTModel, TracingModel
+from hf_okt.okt.pass_fail import DataCollatorForPassFail
+from hf_okt.okt.prompts import PromptSettings
+
+LOCAL_FILE = "_local.json"
+LOCAL_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class LocalRecord:
+    """Who was in which split, and each problem's tests."""
+
+    assignment: Assignment
+    test_cases: dict[str, list[dict[str, Any]]]
+
+    @classmethod
+    def of(cls, histories: Histories, trained_on: Iterable[str]) -> Self:
+        splits = histories.splits | dict.fromkeys(trained_on, "train")
+        pairs = {(histories.submissions[name].student, split) for name, split in splits.items()}
+        students = dict(sorted(pairs))
+        assignment = (
+            Assignment("student", students) if len(students) == len(pairs) else Assignment("submission", splits)
+        )
+        return cls(assignment, {name: problem.test_cases for name, problem in histories.problems.items()})
+
+    def write(self, folder: str | Path) -> None:
+        content = {"unit": self.assignment.unit, "splits": self.assignment.splits, "test_cases": self.test_cases}
+        write_json(Path(folder, LOCAL_FILE), {"format_version": LOCAL_FORMAT_VERSION, **content})
+
+    @classmethod
+    def read(cls, model: str | Path) -> Self:
+        """A model from elsewhere has no such file: it has met none of our students."""
+        path = Path(model, LOCAL_FILE)
+        if not path.is_file():
+            return cls(Assignment("student", {}), {})
+        content = read_json(path, LOCAL_FORMAT_VERSION)
+        return cls(Assignment(content["unit"], content["splits"]), content["test_cases"])
+
+
+def load_model(model: str | Path, **options: Any) -> tuple[TracingModel, PreTrainedTokenizerBase]:
+    """A model of either class with its tokenizer. The options are those of `from_pretrained`."""
+    hub = {name: options.get(name) for name in ("revision", "token")}
+    outcomes_only = stored_config(model, **hub)["model_type"] == GranularDKTConfig.model_type
+    loaded = (GranularDKTModel if outcomes_only else OKTModel).from_pretrained(model, **options)
+    model_file(model, "tokenizer_config.json", **hub)
+    trust = options.get("trust_remote_code", False)
+    return loaded, AutoTokenizer.from_pretrained(model, config=loaded.config, trust_remote_code=trust, **hub)
+
+
+def collator_for(config: OKTConfig, tokenizer: PreTrainedTokenizerBase, course: Any) -> Any:
+    """The collator that builds batches as the model of `config` expects them."""
+    if isinstance(config, GranularDKTConfig):
+        return DataCollatorForGranularDKT(tokenizer, course)
+    collator = DataCollatorForPassFail if config.outcomes == "text" else DataCollatorForOKT
+    return collator(tokenizer, course, **settings_of(PromptSettings, config))

@@ -1,0 +1,88 @@
+"""A stored model and a course, made ready for `evaluate` and `predict`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hf_okt.core.arguments import option, parse_arguments
+from hf_okt.core.batching import start_processes
+from hf_okt.core.errors import UserError, listing
+from hf_okt.core.modeling import stored_config
+from hf_okt.courses.reading import read_course
+from hf_okt.okt.arguments import DataArguments
+from hf_okt.okt.builder import CourseBuilder
+from hf_okt.okt.folder import LocalRecord, collator_for, load_model
+from hf_okt.okt.history import Histories
+from hf_okt.okt.inference import Predictor
+from hf_okt.okt.targets import Kind
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class LoadingArguments:
+    revision: str | None = option(None, "The branch, tag or commit of a model on the Hub.")
+    model_name_or_path: str | None = option(None, "Where the backbone is, if not where it was in training.")
+    quantization: str | None = option(None, "Load the backbone otherwise.", choices=["none", "8bit", "4bit"])
+    trust_remote_code: bool = option(False, "Run the code that the backbone's repository brings.")
+    use_cpu: bool = option(False, "Use the CPU although there is a GPU.")
+
+
+def parse_for_model(command: str, argv: Sequence[str], classes: Sequence[type], **defaults: Any) -> tuple[Any, ...]:
+    """Parse `MODEL [flags]`. The course is read as it was in training, unless the flags say otherwise."""
+    model, *flags = argv
+    program, classes = f"hf-okt {command} MODEL", [DataArguments, LoadingArguments, *classes]
+    loading = parse_arguments(program, classes, flags, defaults)[1]
+    config = stored_config(model, revision=loading.revision)
+    learned = {"label_type": config["label_type"], "max_history": config["max_history"]}
+    stored = config["reading"] | learned | {"fold": None}
+    data, *others = parse_arguments(program, classes, flags, stored | defaults)
+    if data.label_type != config["label_type"]:
+        raise UserError(f"--label_type {data.label_type}: {model} was trained on {config['label_type']} labels.")
+    if not data.split_file and (data.fold is not None or any(flag.startswith("--split_") for flag in flags)):
+        raise UserError(f"{model} keeps the split that it was trained with. Only --split_file can give it another.")
+    return model, data, *others
+
+
+class CourseUnderModel:
+    """Each submission is in the split that it had in training. What the model has not met is in `test`."""
+
+    def __init__(self, model: str, data: DataArguments, loading: LoadingArguments) -> None:
+        trained = LocalRecord.read(model).assignment
+        builder = CourseBuilder(read_course(data), data, None if data.split_file else trained)
+        self.course, self.leak = builder.course, builder.leak
+        self.histories = Histories.of(builder.dataset())
+        for name, split in self.histories.splits.items():
+            unit = getattr(self.histories.submissions[name], trained.unit)
+            if split != "train" and trained.splits.get(unit) == "train":
+                raise UserError(
+                    f"--split_file {data.split_file} holds out the {trained.unit} {unit!r}, whom {model} was trained "
+                    "on. Leave the flag out to use the split of training."
+                )
+        options = {name: value for name, value in vars(loading).items() if name != "use_cpu"}
+        self.model, tokenizer = load_model(model, device=start_processes(loading.use_cpu), **options)
+        self.collator = collator_for(self.model.config, tokenizer, self.histories)
+        self.predictor = Predictor(self.model, self.collator)
+        self.unseen = self._unseen()
+
+    def submissions_in(self, split: str) -> list[str]:
+        names = [name for name, its_split in self.histories.splits.items() if split in (its_split, "all")]
+        if not names:
+            present = listing(sorted(set(self.histories.splits.values())))
+            raise UserError(f"--split {split} is empty for {self.course.source}. Choose from {present}.")
+        return names
+
+    def _unseen(self) -> list[str]:
+        """The problems whose statement or tests had no outcomes in training."""
+        if not self.model.head:
+            return []
+        known, with_tests = set(self.model.config.known_keys), Kind.TEST in self.model.config.trained_kinds
+        unseen = [
+            name
+            for name, problem in sorted(self.histories.problems.items())
+            if not known >= {problem.key, *(test["key"] for test in problem.test_cases if with_tests)}
+        ]
+        if unseen:
+            logger.warning("New or edited since training, so predicted from their text: %s.", listing(unseen, 10))
+        return unseen

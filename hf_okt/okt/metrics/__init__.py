@@ -1,0 +1,1 @@
+"""Local `evaluate` modules. Each file can also be given to `evaluate.load`."""

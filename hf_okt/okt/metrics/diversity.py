@@ -1,0 +1,28 @@
+"""How varied a set of programs is."""
+
+import re
+
+import datasets
+import evaluate
+
+WORD = r"\w+|[^\w\s]"
+
+
+class Diversity(evaluate.Metric):
+    """Gives `distinct_1` to `distinct_3`: the share of n-grams that are distinct, or None where there are none."""
+
+    def _info(self) -> evaluate.MetricInfo:
+        return evaluate.MetricInfo(
+            description="Distinct n-grams of words and signs, as a share of all n-grams in the programs.",
+            citation="",
+            inputs_description="predictions: programs.",
+            features=datasets.Features(predictions=datasets.Value("string")),
+        )
+
+    def _compute(self, predictions: list[str]) -> dict[str, float | None]:
+        programs = [re.findall(WORD, program) for program in predictions]
+        shares = {}
+        for n in (1, 2, 3):
+            grams = [tuple(words[start : start + n]) for words in programs for start in range(len(words) - n + 1)]
+            shares[f"distinct_{n}"] = len(set(grams)) / len(grams) if grams else None
+        return shares

@@ -1,0 +1,140 @@
+"""From per-row results to figures, with intervals."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from hf_okt.core import intervals
+from hf_okt.core.intervals import Figure, paired
+from hf_okt.okt.metrics.diversity import Diversity
+from hf_okt.okt.metrics.outcomes import Outcomes
+from hf_okt.okt.swap import SWAPS
+
+Result = Mapping[str, Any]
+
+HEADLINE = ("code_nll", "codebleu", "compile_rate", "outcome_agreement", "test_auc", "test_brier", "pass_auc")
+_OF_PROBABILITIES = ("auc", "f1", "accuracy", "brier", "calibration_error")
+_RATIOS = {
+    "code_nll": ("loss", "tokens"),
+    "own_lines_nll": ("own_lines_loss", "own_lines_tokens"),
+    "codebleu": ("codebleu", None),
+    "compile_rate": ("compiled", None),
+    "outcome_agreement": ("tests_agreed", "tests_compared"),
+}
+
+
+def main_rows(results: Sequence[Result]) -> list[Result]:
+    """The rows of the main figures: those with a history, unless no row has one."""
+    return [result for result in results if result["has_history"]] or list(results)
+
+
+def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figure]:
+    own = [result for result in results if result["system"] == system]
+    found = {}
+    for metric, (total, count) in _RATIOS.items():
+        rows = [(r["submission"], 0, r["student"], r[total], r[count] if count else 1) for r in own if total in r]
+        found[metric] = _figure(intervals.ratio, rows)
+    tests = [
+        (r["submission"], position, r["student"], *pair)
+        for r in own
+        for position, pair in enumerate(zip(r.get("test_labels", ()), r.get("test_predictions", ()), strict=True))
+    ]
+    overall = {
+        name: [(r["submission"], 0, r["student"], r.get(f"{name}_label"), r.get(f"{name}_prediction")) for r in own]
+        for name in ("pass", "some_marks", "score")
+    }
+    found["score_rmse"] = _figure(intervals.rmse, overall.pop("score"))
+    for target, rows in {"test": tests, **overall}.items():
+        table = _figure(intervals.auc, rows).rows
+        found |= {f"{target}_{name}": Figure(getattr(intervals, name), table) for name in _OF_PROBABILITIES}
+    return {metric: figure for metric, figure in found.items() if len(figure.rows)}
+
+
+def summarise(results: Sequence[Result]) -> dict[str, Any]:
+    """All that `evaluate` reports of its results."""
+    main = main_rows(results)
+    summary = _with_intervals(main)
+    summary["swap"] = _swap_test(main)
+    for metric, name in (("code_nll", "swap_gain"), ("own_lines_nll", "own_lines_swap_gain")):
+        if swap := summary["swap"].get("history", {}).get(metric):
+            summary["model"][name], summary["intervals"]["model"][name] = swap["gain"], swap["interval"]
+    subsets = {
+        "first_attempts": [result for result in main if result["first_attempt"]],
+        "first_submissions": [result for result in results if not result["has_history"]],
+    }
+    summary |= {name: _with_intervals(rows) for name, rows in subsets.items() if rows}
+    by_problem = pd.Series(main).groupby([result["problem"] for result in main])
+    summary["problems"] = {problem: _values(list(rows)) for problem, rows in by_problem}
+    return summary
+
+
+def _baselines(results: Sequence[Result]) -> list[str]:
+    return sorted({result["system"] for result in results} - {"model", *SWAPS})
+
+
+def _values(results: Sequence[Result]) -> dict[str, Any]:
+    baselines = {name: _system_values(results, name) for name in _baselines(results)}
+    return {"model": _system_values(results, "model"), "baselines": baselines}
+
+
+def _system_values(results: Sequence[Result], system: str) -> dict[str, float | None]:
+    values = {}
+    for metric, figure in figures(results, system).items():
+        if figure.formula is intervals.auc:
+            scores = Outcomes(keep_in_memory=True).compute(
+                predictions=figure.rows["b"], references=figure.rows["a"].astype(int)
+            )
+            values |= {metric.removesuffix("auc") + name: value for name, value in scores.items()}
+        elif metric not in values:
+            values[metric] = figure.value()
+    if programs := [result["code"] for result in results if result["system"] == system and "code" in result]:
+        values |= Diversity(keep_in_memory=True).compute(predictions=programs)
+    return values
+
+
+def _with_intervals(results: Sequence[Result]) -> dict[str, Any]:
+    by_system = {system: figures(results, system) for system in ["model", *_baselines(results)]}
+    model = by_system["model"]
+    differences = {
+        system: {metric: _difference(model[metric], figure) for metric, figure in found.items() if metric in model}
+        for system, found in by_system.items()
+        if system != "model"
+    }
+    return _values(results) | {
+        "intervals": {system: {m: f.interval() for m, f in found.items()} for system, found in by_system.items()},
+        "differences": differences,
+        "rows": {metric: len(figure.rows) for metric, figure in model.items()},
+        "students": len({result["student"] for result in results}),
+    }
+
+
+def _difference(model: Figure, baseline: Figure) -> dict[str, Any]:
+    difference = paired(model, baseline)
+    return {"value": difference["value"], "interval": difference["interval"]}
+
+
+def _swap_test(results: Sequence[Result]) -> dict[str, Any]:
+    """A gain is the share by which a student's own history does better than another's."""
+    gains: dict[str, Callable[[float, float], float]] = {
+        **dict.fromkeys(("code_nll", "own_lines_nll"), lambda own, other: 1 - own / other),
+        **dict.fromkeys(("codebleu", "test_auc", "pass_auc"), lambda own, other: own / other - 1),
+    }
+    names = {"first": "own", "second": "swapped", "value": "gain"}
+    model, test = figures(results), {}
+    for swap in SWAPS:
+        swapped = figures(results, swap)
+        pairs = {
+            metric: paired(model[metric], swapped[metric], gain) for metric, gain in gains.items() if metric in swapped
+        }
+        if pairs:
+            renamed = {metric: {names.get(key, key): x for key, x in pair.items()} for metric, pair in pairs.items()}
+            test[swap.removeprefix("swapped_")] = renamed
+    return test
+
+
+def _figure(formula: intervals.Formula, rows: Sequence[tuple[Any, ...]]) -> Figure:
+    table = pd.DataFrame(
+        [row for row in rows if row[3] is not None], columns=["submission", "part", "student", "a", "b"]
+    )
+    return Figure(formula, table.set_index(["submission", "part"]))

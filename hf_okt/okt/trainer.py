@@ -1,0 +1,89 @@
+"""The Trainer of open-ended knowledge tracing."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from datasets import Dataset
+
+from hf_okt.core.arguments import at_least, check_choices, option
+from hf_okt.core.errors import UserError
+from hf_okt.core.trainer import BaseTrainer, BaseTrainingArguments
+from hf_okt.okt.calibration import fit_calibration, uncalibrated
+from hf_okt.okt.collator import DataCollatorForGranularDKT
+from hf_okt.okt.folder import LocalRecord
+from hf_okt.okt.inference import Predictor
+
+
+@dataclass
+class OKTTrainingArguments(BaseTrainingArguments):
+    """`learning_rate` is that of LoRA, and of each other part that is given none of its own."""
+
+    state_learning_rate: float | None = option(None, "The learning rate of the LSTM.")
+    projection_learning_rate: float | None = option(None, "The learning rate of the state's projection.")
+    head_learning_rate: float | None = option(None, "The learning rate of the outcome head.")
+    batch_by: str = option("submission", "What a training batch's size counts.", choices=["submission", "student"])
+
+    def __post_init__(self) -> None:
+        check_choices(self, "batch_by")
+        at_least(self, 0, "state_learning_rate", "projection_learning_rate", "head_learning_rate")
+        super().__post_init__()
+
+
+def by_student(rows: Dataset) -> Dataset:
+    """One row per student, whose `submission` lists all of theirs. The collators flatten such rows."""
+    submissions = defaultdict(list)
+    for student, submission in zip(rows["student"][:], rows["submission"][:], strict=True):
+        submissions[student].append(submission)
+    return Dataset.from_dict({"student": list(submissions), "submission": list(submissions.values())})
+
+
+class OKTTrainer(BaseTrainer):
+    """Trains an `OKTModel` or a `GranularDKTModel`, and logs `code_loss` and `outcome_loss` beside their sum.
+
+    The collator's settings are recorded in the model's configuration, so a saved model is prompted as it was trained.
+    """
+
+    loss_parts = ("code", "outcome")
+    row_outputs = ("outcome_logits",)
+
+    def __init__(
+        self,
+        model: Any,
+        args: Any = None,
+        data_collator: Any = None,
+        train_dataset: Any = None,
+        *other: Any,
+        **named: Any,
+    ) -> None:
+        if not isinstance(data_collator, DataCollatorForGranularDKT):
+            raise UserError("OKTTrainer needs `data_collator=DataCollatorForOKT(tokenizer, course)` or its kin.")
+        model.adopt(data_collator)
+        trained_on = (
+            () if train_dataset is None else (q.submission.submission for q in data_collator.queries(train_dataset))
+        )
+        self._local = LocalRecord.of(data_collator.histories, trained_on)
+        if train_dataset is not None and getattr(args, "batch_by", None) == "student":
+            train_dataset = by_student(train_dataset)
+        super().__init__(model, args or OKTTrainingArguments(), data_collator, train_dataset, *other, **named)
+
+    def learning_rate_of(self, parameter: str) -> float:
+        part = next((name for name in parameter.split(".") if name in ("backbone", "state", "projection", "head")), "")
+        rate = getattr(self.args, f"{part}_learning_rate", None)
+        return self.args.learning_rate if rate is None else rate
+
+    def row_labels(self, inputs: dict[str, Any]) -> torch.Tensor:
+        return inputs["targets"]["label"]
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        if self.args.should_save:
+            self._local.write(output_dir or self.args.output_dir)
+        super()._save(output_dir, state_dict)
+
+    def calibrate(self, validation: Dataset) -> None:
+        """Fit the probabilities of outcomes to held-out rows. Call it once training has ended."""
+        config = self.model.config
+        config.calibration = uncalibrated()
+        predictor = Predictor(self.model, self.data_collator)
+        config.calibration = fit_calibration(predictor.outcomes(validation.select_columns("submission").to_list()))

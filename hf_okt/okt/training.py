@@ -1,0 +1,226 @@
+"""`hf-okt train okt`: from a course to a model folder."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from datasets import Dataset, DatasetDict
+from transformers import EarlyStoppingCallback, PreTrainedModel, set_seed
+
+from hf_okt.core import backbone
+from hf_okt.core.arguments import at_least, option, parse_arguments, peek_arguments
+from hf_okt.core.backbone import BackboneSettings
+from hf_okt.core.checkpoints import starting_point
+from hf_okt.core.devices import default_device
+from hf_okt.core.errors import UserError
+from hf_okt.core.splits import shuffled
+from hf_okt.courses.reading import read_course
+from hf_okt.okt.arguments import DataArguments
+from hf_okt.okt.builder import CourseBuilder
+from hf_okt.okt.collator import DataCollatorForGranularDKT
+from hf_okt.okt.configuration import GranularDKTConfig, ModelSettings, OKTConfig
+from hf_okt.okt.folder import collator_for
+from hf_okt.okt.history import Histories
+from hf_okt.okt.modeling import GranularDKTModel, OKTModel, TracingModel, start_tests_from_text
+from hf_okt.okt.pass_fail import per_test
+from hf_okt.okt.prompts import PromptSettings
+from hf_okt.okt.trainer import OKTTrainer, OKTTrainingArguments
+
+logger = logging.getLogger(__name__)
+
+CPU_STEPS = 200
+EPOCHS = 3
+OUTCOME_STEPS = 200
+_COMMON = {"output_dir": None, "num_train_epochs": None, "save_total_limit": 1, "eval_strategy": "steps"}
+_LANGUAGE_MODEL = {
+    "learning_rate": 1e-3,
+    "projection_learning_rate": 1e-4,
+    "state_learning_rate": 5e-5,
+    "head_learning_rate": 2e-4,
+    "warmup_steps": 0.05,
+    "logging_steps": 10,
+    "eval_steps": 0.25,
+    "save_steps": 0.25,
+}
+_ON_CPU = {
+    "per_device_train_batch_size": 1,
+    "per_device_eval_batch_size": 1,
+    "gradient_accumulation_steps": 4,
+    "max_eval_samples": 32,
+}
+_OUTCOMES = {
+    "learning_rate": 1e-2,
+    "state_learning_rate": 1e-3,
+    "weight_decay": 0.1,
+    "batch_by": "student",
+    "per_device_train_batch_size": 8,
+    "per_device_eval_batch_size": 256,
+    "logging_steps": 0.25,
+    "eval_steps": 0.25,
+    "save_steps": 0.25,
+}
+
+
+@dataclass
+class RunArguments:
+    model_type: str = option("okt", "With a language model, or for outcomes alone.", choices=["okt", "granular_dkt"])
+    outcome_steps: int = option(OUTCOME_STEPS, "Steps that train the LSTM and head alone, before the language model.")
+    max_train_samples: int | None = option(None, "Train on a seeded sample of this many rows. Histories stay whole.")
+    max_eval_samples: int | None = option(None, "Pass at most this many validation rows through the backbone.")
+    early_stopping_patience: int | None = option(None, "Stop after this many evaluations without gain.")
+    trust_remote_code: bool = option(False, "Run the code that the backbone's repository brings.")
+
+    def __post_init__(self) -> None:
+        at_least(self, 0, "outcome_steps")
+        at_least(self, 1, "max_train_samples", "max_eval_samples", "early_stopping_patience")
+
+
+_CLASSES = (DataArguments, RunArguments, BackboneSettings, ModelSettings, PromptSettings, OKTTrainingArguments)
+
+
+def main(argv: Sequence[str], recipe: Mapping[str, Any] | None = None) -> None:
+    train(*parse(argv, recipe or {}))
+
+
+def parse(
+    argv: Sequence[str], recipe: Mapping[str, Any], program: str = "hf-okt train okt", more: Sequence[type] = ()
+) -> tuple[Any, ...]:
+    """The arguments of `train`, then an instance of each class in `more`."""
+    classes = [*_CLASSES, *more]
+    chosen = peek_arguments(program, classes, argv, {**_COMMON, **recipe})
+    if not chosen.output_dir:
+        raise UserError("--output_dir is missing. Name a folder for the model.")
+    outcomes_only = chosen.model_type == "granular_dkt"
+    on_cpu = chosen.use_cpu or default_device().type == "cpu"
+    defaults = _COMMON | (_OUTCOMES if outcomes_only else _LANGUAGE_MODEL | (_ON_CPU if on_cpu else {}))
+    defaults |= {"load_best_model_at_end": chosen.early_stopping_patience is not None}
+    data, run, frozen, model, prompt, args, *others = parse_arguments(program, classes, argv, {**defaults, **recipe})
+    settings = vars(frozen) | vars(model) | vars(prompt)
+    config = (GranularDKTConfig if outcomes_only else OKTConfig)(**settings, reading=data.stored())
+    config.check_backbone_settings()
+    return data, run, config, args, *others
+
+
+def train(data: DataArguments, run: RunArguments, config: OKTConfig, args: OKTTrainingArguments) -> None:
+    checkpoint = starting_point(args)
+    with args.main_process_first(desc="preparing the course"):
+        course = CourseBuilder(read_course(data), data).dataset()
+    if "train" not in course:
+        raise UserError(f"--split_file {data.split_file} puts no submission of {data.data} in train. List some.")
+    logger.info("Submissions: %s.", ", ".join(f"{len(rows):,} {split}" for split, rows in course.items()))
+    if "validation" not in course:
+        if args.load_best_model_at_end:
+            raise UserError("--load_best_model_at_end and early stopping need a validation split. Give it a share.")
+        logger.warning("Without a validation split, nothing is evaluated in training and nothing is calibrated.")
+        args.eval_strategy = "no"
+
+    histories = Histories.of(course)
+    config.learn_course(histories, course["train"]["submission"])
+    config.model_name_or_path, config.model_revision = backbone.pinned_source(config)
+    outline = backbone.outline_backbone(config, run.trust_remote_code)
+    backbone.check_fits(config, outline, args.device)
+    config.max_length = min(config.max_length, backbone.max_positions(outline.config))
+    collator = collator_for(config, backbone.load_tokenizer(config, run.trust_remote_code), histories)
+    rows = _training_rows(course["train"], histories, config, run, args.seed)
+    if not isinstance(config, GranularDKTConfig):
+        cut = collator.truncations(rows)
+        logger.info(
+            "Cut, of %s training examples: %s.", f"{len(rows):,}", ", ".join(f"{n:,} {p}" for p, n in cut.items())
+        )
+    _settle_length(args, config, len(set(rows["student"][:])) if args.batch_by == "student" else len(rows))
+
+    set_seed(args.seed)
+    frozen = backbone.load_backbone(config, args.device, args.backbone_dtype, run.trust_remote_code)
+    model = _new_model(config, frozen, course, collator, run.outcome_steps if checkpoint is None else 0, args)
+    patience = run.early_stopping_patience
+    validation = course.get("validation")
+    trainer = OKTTrainer(
+        model,
+        args,
+        collator,
+        rows,
+        validation and _examples(_sample(validation, run.max_eval_samples, args.seed), config),
+        callbacks=[EarlyStoppingCallback(patience)] if patience else None,
+    )
+    trainer.train(resume_from_checkpoint=checkpoint)
+    if validation:
+        through_backbone = model.head_reads_prompt or config.outcomes == "text"
+        trainer.calibrate(_sample(validation, run.max_eval_samples if through_backbone else None, args.seed))
+    trainer.save_model()
+    logger.info("Saved the model in %s.", args.output_dir)
+
+
+def _training_rows(rows: Dataset, histories: Histories, config: OKTConfig, run: RunArguments, seed: int) -> Dataset:
+    if not config.first_submissions:
+        with_history = [position for position, name in enumerate(rows["submission"]) if histories[name].length]
+        logger.info("%s first submissions serve as history only.", f"{len(rows) - len(with_history):,}")
+        if not with_history:
+            raise UserError("No training submission has a history. Pass --first_submissions true.")
+        rows = rows.select(with_history, keep_in_memory=True)
+    if not isinstance(config, GranularDKTConfig) and config.predict_code and not any(rows["code"]):
+        raise UserError("No training submission has code. Name its column with --columns, or see --model_type.")
+    return _examples(_sample(rows, run.max_train_samples, seed), config)
+
+
+def _examples(rows: Dataset, config: OKTConfig) -> Dataset:
+    if config.outcomes == "text":
+        return per_test(rows, config.predict_code)
+    return rows.select_columns(["submission", "student"])
+
+
+def _sample(rows: Dataset, size: int | None, seed: int) -> Dataset:
+    if size is None or size >= len(rows):
+        return rows
+    positions = {name: position for position, name in enumerate(rows["submission"])}
+    return rows.select(sorted(positions[name] for name in shuffled(positions, seed)[:size]), keep_in_memory=True)
+
+
+def _settle_length(args: OKTTrainingArguments, config: OKTConfig, examples: int) -> None:
+    """Choose how long to train, where the user has not said."""
+    if args.num_train_epochs is None and args.max_steps < 0:
+        batch = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
+        steps = EPOCHS * math.ceil(examples / batch)
+        if isinstance(config, GranularDKTConfig):
+            args.max_steps = max(OUTCOME_STEPS, steps)
+        else:
+            args.max_steps = min(CPU_STEPS, steps) if args.use_cpu else steps
+        logger.info("Training for %s steps. --max_steps or --num_train_epochs sets another length.", args.max_steps)
+    if args.num_train_epochs is None:
+        args.num_train_epochs = EPOCHS
+
+
+def _new_model(
+    config: OKTConfig,
+    frozen: PreTrainedModel,
+    course: DatasetDict,
+    collator: Any,
+    outcome_steps: int,
+    args: OKTTrainingArguments,
+) -> TracingModel:
+    if isinstance(config, GranularDKTConfig):
+        return GranularDKTModel(config, frozen)
+    tracer = None
+    if config.has_head and outcome_steps:
+        tracer = _trace_outcomes(config, frozen, course["train"], collator, outcome_steps, args)
+    model = OKTModel(config, frozen)
+    if tracer:
+        model.load_state_dict(tracer.stored_weights(), strict=False)
+    if config.test_vectors_from_text:
+        start_tests_from_text(model, collator)
+    return model
+
+
+def _trace_outcomes(
+    config: OKTConfig, frozen: PreTrainedModel, rows: Dataset, collator: Any, steps: int, args: OKTTrainingArguments
+) -> GranularDKTModel:
+    """Train the LSTM and the head on every outcome. It takes seconds, where the language model would take hours."""
+    logger.info("Training the knowledge state and the outcome head.")
+    students = math.ceil(_OUTCOMES["per_device_train_batch_size"] / args.world_size)
+    stage = _OUTCOMES | {"per_device_train_batch_size": students, "save_strategy": "no", "logging_strategy": "no"}
+    inherited = {name: getattr(args, name) for name in ("output_dir", "seed", "use_cpu", "bf16", "disable_tqdm")}
+    tracer = GranularDKTModel(GranularDKTConfig.like(config), frozen)
+    outcomes = DataCollatorForGranularDKT(collator.tokenizer, collator.histories)
+    OKTTrainer(tracer, OKTTrainingArguments(**stage, **inherited, max_steps=steps), outcomes, rows).train()
+    return tracer

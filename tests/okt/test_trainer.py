@@ -1,0 +1,180 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from transformers import Trainer, TrainingArguments
+
+import hf_okt
+from hf_okt import DataCollatorForOKT, OKTTrainer, OKTTrainingArguments, UserError
+from hf_okt.okt.calibration import fit_calibration
+from hf_okt.okt.generation import GenerationArguments
+from hf_okt.okt.inference import Predictor
+from hf_okt.okt.targets import Kind
+
+
+@pytest.fixture
+def arguments(tmp_path):
+    def make(**settings):
+        quiet = {"use_cpu": True, "bf16": False, "save_strategy": "no", "disable_tqdm": True, "learning_rate": 1e-2}
+        return OKTTrainingArguments(tmp_path, **(quiet | settings))
+
+    return make
+
+
+def weights_of(model):
+    return {name: weight.detach().clone() for name, weight in model.named_parameters()}
+
+
+@pytest.mark.parametrize("checkpointing", [False, True])
+@pytest.mark.parametrize("backbone", ["gpt2", "llama"])
+def test_every_trainable_parameter_moves_and_no_frozen_one(make_model, arguments, course, backbone, checkpointing):
+    settings = {"head_inputs": ["state", "features", "prompt"], "head_dropout": 0.3, "lora_output_layer": True}
+    model, collator = make_model(backbone, shaken=False, **settings)
+    before = weights_of(model)
+    args = arguments(max_steps=3, warmup_steps=0, weight_decay=0.0, activation_checkpointing=checkpointing)
+    OKTTrainer(model, args, collator, course["train"]).train()
+    assert model.backbone.is_activation_checkpointing == checkpointing
+    moved = {name for name, weight in model.named_parameters() if not torch.equal(weight, before[name])}
+    assert moved == {name for name, weight in model.named_parameters() if weight.requires_grad}
+    assert {name.split(".")[0] for name in moved} == {"backbone", "state", "projection", "head"}
+    assert all(".lora_" in name for name in moved if name.startswith("backbone."))
+
+
+def test_accumulating_batches_equals_one_large_batch(make_model, arguments, course):
+    rows = course["train"].select(range(0, 32, 4))
+    results = []
+    for size, accumulation in [(8, 1), (2, 4)]:
+        model, collator = make_model()
+        assert len({len(example.answer) for example in collator.examples(rows)}) > 3
+        # Plain SGD without clipping, since Adam would hide a wrong scale.
+        settings = {"optim": "sgd", "max_grad_norm": 0, "learning_rate": 0.5, "max_steps": 2, "logging_steps": 1}
+        args = arguments(per_device_train_batch_size=size, gradient_accumulation_steps=accumulation, **settings)
+        trainer = OKTTrainer(model, args, collator, rows)
+        trainer.train()
+        results.append(
+            (
+                weights_of(model),
+                {name: trainer.state.log_history[0][name] for name in ("loss", "code_loss", "outcome_loss")},
+            )
+        )
+    torch.testing.assert_close(results[0], results[1], rtol=1e-4, atol=1e-5)
+    logged = results[0][1]
+    assert logged["loss"] == pytest.approx(
+        logged["code_loss"] + model.config.outcome_loss_weight * logged["outcome_loss"]
+    )
+
+
+def test_each_part_has_its_own_learning_rate(make_model, arguments, course):
+    rates = {"backbone": 1e-3, "state": 2e-3, "projection": 4e-3, "head": 8e-3}
+    model, collator = make_model()
+    before = weights_of(model)
+    args = arguments(
+        max_steps=1, **{f"{part}_learning_rate".removeprefix("backbone_"): rate for part, rate in rates.items()}
+    )
+    OKTTrainer(model, args, collator, course["train"]).train()
+    for part, rate in rates.items():  # Adam's first step moves a weight by its learning rate.
+        steps = [
+            (weight - before[name]).abs().max().item()
+            for name, weight in model.named_parameters()
+            if name.startswith(part)
+        ]
+        assert max(steps) == pytest.approx(rate, rel=0.01)
+
+
+def test_evaluation_weighs_every_token_alike_whatever_the_batch_size(make_model, arguments, course):
+    model, collator = make_model()
+    rows = course["validation"].select(range(7))
+    expected = np.concatenate(Predictor(model, collator).token_losses(rows.to_list())).mean()
+    for size in (1, 3):
+        metrics = OKTTrainer(model, arguments(per_device_eval_batch_size=size), collator).evaluate(rows)
+        assert metrics["eval_code_loss"] == pytest.approx(expected, rel=1e-4)
+        assert metrics["eval_loss"] > metrics["eval_code_loss"]
+
+
+def test_a_per_student_batch_holds_all_of_a_students_submissions(make_model, arguments, course):
+    model, collator = make_model()
+    trainer = OKTTrainer(model, arguments(batch_by="student", per_device_train_batch_size=1), collator, course["train"])
+    sizes = [len(batch["input_ids"]) for batch in trainer.get_train_dataloader()]
+    assert sorted(sizes) == sorted(course["train"].to_pandas().value_counts("student"))
+
+
+def test_a_script_with_plain_training_arguments_saves_a_folder_that_prompts_as_it_was_trained(
+    make_model, tokenizer, course, tmp_path
+):
+    model, _ = make_model()
+    collator = DataCollatorForOKT(tokenizer, course, prompt_format="chat", context_tokens=9, max_length=300)
+    args = TrainingArguments(tmp_path, max_steps=1, use_cpu=True, save_strategy="no", disable_tqdm=True)
+    trainer = OKTTrainer(model, args, train_dataset=course["train"], data_collator=collator)
+    assert isinstance(trainer, Trainer)
+    trainer.train()
+    trainer.save_model()
+    *history, last = course["test"].select(range(4)).to_list()
+    ((expected,),) = Predictor(model, collator).programs([last], GenerationArguments(max_new_tokens=8))
+    tracer = hf_okt.pipeline(tmp_path, device="cpu", dtype=torch.float32)
+    assert tracer(history=history, problem=last["problem"], max_new_tokens=8)["code"] == expected
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors", ".jinja"}
+
+
+def test_prompts_longer_than_the_backbone_are_refused(make_model, tokenizer, course, arguments):
+    with pytest.raises(UserError, match="512 positions"):
+        OKTTrainer(make_model("gpt2")[0], arguments(), DataCollatorForOKT(tokenizer, course, max_length=600))
+
+
+def test_calibration_finds_the_true_line_and_few_students_move_it_little():
+    generator = np.random.default_rng(0)
+    logits = generator.normal(0, 3, 20_000)
+    labels = generator.random(len(logits)) < 1 / (1 + np.exp(-(0.5 * logits - 1)))
+    table = pd.DataFrame({"kind": int(Kind.TEST), "logit": logits, "label": labels * 1.0})
+    many = fit_calibration(table.assign(student=np.arange(len(table))))
+    assert many[Kind.TEST] == pytest.approx([0.5, -1], abs=0.05)
+    assert many[Kind.SCORE] == [1, 0]
+    assert -0.4 < fit_calibration(table.assign(student=np.arange(len(table)) % 2))[Kind.TEST][1] < 0
+
+
+@pytest.mark.parametrize("outcomes", ["head", "text"])
+def test_calibrating_improves_the_validation_rows_and_twice_is_once(make_model, arguments, course, outcomes):
+    model, collator = make_model(outcomes=outcomes)
+    rows = course["validation"].select(range(0, 30, 3))
+
+    def log_loss():
+        table = Predictor(model, collator).outcomes(rows.to_list())
+        return np.mean(np.logaddexp(0, table["logit"]) - table["label"] * table["logit"])
+
+    before, trainer = log_loss(), OKTTrainer(model, arguments(), collator)
+    trainer.calibrate(rows)
+    once = log_loss()
+    trainer.calibrate(rows)
+    assert log_loss() == once < before
+
+
+def test_the_state_carries_a_habit_that_only_the_history_reveals(make_model, arguments):
+    """Each simulated student always uses one of two names. No prompt shows it, so it must come through the LSTM."""
+    names = ["total", "result"]
+    table = pd.DataFrame(
+        {
+            "student": f"s{student:02}",
+            "problem": f"p{step}",
+            "statement": "Sum.",
+            "time": step,
+            "code": f"{names[student % 2]} = 0",
+        }
+        for student in range(40)
+        for step in range(3)
+    )
+    course = hf_okt.load_dataset("okt", table, split_fractions=[0.7, 0, 0.3])
+    model, collator = make_model(course=course, shaken=False, context_tokens=0, lora_output_layer=True)
+    OKTTrainer(model, arguments(max_steps=120, per_device_train_batch_size=16), collator, course["train"]).train()
+
+    held_out = [row for row in course["test"] if row["time"] > 0]
+    assert len({tuple(example.prompt) for example in collator.examples(held_out)}) == 1
+    swapped = [
+        row | {"state_from": next(other["submission"] for other in held_out if other["code"] != row["code"])}
+        for row in held_out
+    ]
+    predictor, short = Predictor(model, collator), GenerationArguments(max_new_tokens=8)
+    assert predictor.programs(held_out, short) == [[row["code"]] for row in held_out]
+    assert all(
+        program != [row["code"]] for program, row in zip(predictor.programs(swapped, short), held_out, strict=True)
+    )
+    own_loss, swapped_loss = (np.concatenate(predictor.token_losses(rows)).mean() for rows in (held_out, swapped))
+    assert own_loss < swapped_loss / 5
