@@ -86,7 +86,7 @@ def tokenizer(make_tokenizer):
 
 @pytest.fixture(scope="session")
 def backbones(tokenizer, tmp_path_factory):
-    """Folders by name. `gpt2` has learned positions, `llama` rotary ones, `gemma2` a sliding window and capped logits."""
+    """Folders: `gpt2` has learned positions, `llama` rotary ones, `gemma2` a sliding window and capped logits."""
     import torch
     from transformers import AutoModelForCausalLM, Gemma2Config, GPT2Config, LlamaConfig
 

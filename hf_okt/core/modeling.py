@@ -27,17 +27,16 @@ class AdaptedConfig(PreTrainedConfig, BackboneSettings):
 
 def model_file(model: str | Path, name: str, **hub_options: Any) -> Path:
     """The path of one file of a model, given by its folder or Hub id."""
+    missing = UserError(
+        f"{model} is not a trained model: no {name} was found there. "
+        "Give the --output_dir of `hf-okt train`, or the Hub id of a model that you have access to."
+    )
     try:
         path = cached_file(str(model), name, **hub_options)
     except (OSError, ValueError) as error:
-        path, cause = None, error
-    else:
-        cause = None
+        raise missing from error
     if path is None:
-        raise UserError(
-            f"{model} is not a trained model: no {name} was found there. "
-            "Give the --output_dir of `hf-okt train`, or the Hub id of a model that you have access to."
-        ) from cause
+        raise missing
     return Path(path)
 
 

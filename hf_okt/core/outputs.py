@@ -10,7 +10,6 @@ from typing import Any
 
 from hf_okt.core.errors import UserError
 
-
 RECORD_SUFFIXES = (".jsonl", ".csv")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

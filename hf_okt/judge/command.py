@@ -12,7 +12,7 @@ import pandas as pd
 
 from hf_okt.core.arguments import option, parse_arguments
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.outputs import check_output, replacing
+from hf_okt.core.outputs import RECORD_SUFFIXES, check_output, replacing
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.reading import read_course
@@ -35,9 +35,7 @@ def main(argv: Sequence[str]) -> None:
     )
     if not command.output:
         raise UserError("--output is missing. Name the .jsonl or .csv file to write.")
-    output = check_output(command.output, (".jsonl", ".csv"))
-    if output.resolve() in [Path(given).expanduser().resolve() for given in (reading.data, command.problems) if given]:
-        raise UserError(f"--output {output} is also an input, whose records would be lost. Name another file.")
+    output = check_output(command.output, RECORD_SUFFIXES, inputs=[reading.data, command.problems])
     judge = Judge(no_sandbox=judging.no_sandbox, languages=judging.languages, workers=judging.judge_workers)
     course = _programs_for(command.problems, reading) if command.problems else read_course(reading)
     for warning in course.warnings:

@@ -14,7 +14,9 @@ _TEXT_RANK = 8
 # Adam moves every weight at one pace. These scales slow down the weights that few rows inform.
 _PROBLEM_SCALE = 0.3
 _TARGET_SCALE = 0.1
-_STATE_SCALE = 0.25
+# The state has many numbers to overfit with. Beside the features, it only has to add what they miss.
+_STATE_SCALE = 0.2
+_STATE_SCALE_BESIDE_FEATURES = 0.05
 
 
 class OutcomeHead(nn.Module):
@@ -30,6 +32,7 @@ class OutcomeHead(nn.Module):
         self.inputs = [name for name in sizes if name in config.head_inputs]
         size = sum(sizes[name] for name in self.inputs) + 1
         self.dropout, self.sharing = config.head_dropout, config.head_sharing
+        self.state_scale = _STATE_SCALE_BESIDE_FEATURES if "features" in self.inputs else _STATE_SCALE
         self.register_buffer("keys", torch.tensor(config.known_keys), persistent=False)
         self.own = nn.Parameter(torch.zeros(len(config.known_keys), size))
         if self.sharing:
@@ -47,7 +50,7 @@ class OutcomeHead(nn.Module):
             prompt = texts.new_zeros(len(targets["key"]), texts.shape[1])
         read = {
             "prompt": prompt,
-            "state": None if state is None else state * _STATE_SCALE,
+            "state": None if state is None else state * self.state_scale,
             "features": targets["features"],
         }
         student = functional.pad(torch.cat([read[name].to(dtype) for name in self.inputs], -1), (0, 1), value=1.0)

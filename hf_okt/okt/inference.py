@@ -41,7 +41,13 @@ class Predictor:
         self, rows: Sequence[Row], arguments: GenerationArguments, sampled: bool = False, description: str | None = None
     ) -> list[list[str]]:
         generator = Generator(self.model, self.collator, arguments, sampled)  # type: ignore[arg-type]
-        return sharded(partial(generator, description=description), rows)
+        # Submissions that tie have one prompt and one state, and so one greedy program.
+        pairs = zip(self.collator.queries(rows), self.collator.examples(rows), strict=True)
+        keys = range(len(rows)) if sampled else [(query.state, tuple(example.prompt)) for query, example in pairs]
+        distinct = dict(zip(keys, rows, strict=True))
+        programs = sharded(partial(generator, description=description), list(distinct.values()))
+        by_key = dict(zip(distinct, programs, strict=True))
+        return [by_key[key] for key in keys]
 
     def outcomes(self, rows: Sequence[Row], description: str | None = None) -> pd.DataFrame:
         """One line for each target that the model predicts: `OUTCOME_COLUMNS`, and `probability`."""

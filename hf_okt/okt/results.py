@@ -29,7 +29,7 @@ class Effort:
     """How much work goes through the language model. Each cap takes a seeded sample, and 0 takes none."""
 
     max_programs: int = option(200, "How many programs are scored by loss, and generated.")
-    max_swaps: int = option(100, "How many of those are also scored with another student's history.")
+    max_swaps: int = option(64, "How many of those are also scored with another student's history.")
     max_prompts: int = option(500, "How many submissions get outcomes, where those need the language model.")
 
     def __post_init__(self) -> None:

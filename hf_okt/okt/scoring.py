@@ -83,7 +83,7 @@ def _system_values(results: Sequence[Result], system: str) -> dict[str, float | 
     for metric, figure in figures(results, system).items():
         if figure.formula is intervals.auc:
             scores = Outcomes(keep_in_memory=True).compute(
-                predictions=figure.rows["b"], references=figure.rows["a"].astype(int)
+                predictions=figure.rows["b"].tolist(), references=figure.rows["a"].astype(int).tolist()
             )
             values |= {metric.removesuffix("auc") + name: value for name, value in scores.items()}
         elif metric not in values:

@@ -8,6 +8,9 @@ from hf_okt.core.errors import UserError
 from hf_okt.okt.configuration import OKTConfig
 from hf_okt.okt.features import STEP_OUTCOMES
 
+# Six numbers stand beside two vectors of the backbone's width, and would be drowned at their natural size.
+_OUTCOME_SCALE = 3.0
+
 
 @torch.no_grad()
 def embed_texts(embeddings: nn.Module, ids: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
@@ -34,7 +37,7 @@ class KnowledgeState(nn.Module):
         sums = submissions.new_zeros(windows * steps, submissions.shape[-1]).index_add_(0, history["step"], submissions)
         inputs = (sums / sizes[:, None]).view(windows, steps, -1)
         if self.reads_outcomes:
-            inputs = torch.cat([inputs, history["outcomes"]], -1)
+            inputs = torch.cat([inputs, history["outcomes"] * _OUTCOME_SCALE], -1)
         start = self.initial.tanh().expand(1, windows, -1).contiguous()
         states, _ = self.lstm(inputs.to(start.dtype), (start, torch.zeros_like(start)))
         return torch.cat([start.transpose(0, 1), states], 1)[history["window"], history["length"]]

@@ -16,6 +16,7 @@ from hf_okt.core.checkpoints import starting_point
 from hf_okt.core.devices import default_device
 from hf_okt.core.errors import UserError
 from hf_okt.core.splits import shuffled
+from hf_okt.core.trainer import PUSH_REFUSAL
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.arguments import DataArguments
 from hf_okt.okt.builder import CourseBuilder
@@ -52,7 +53,7 @@ _ON_CPU = {
 }
 _OUTCOMES = {
     "learning_rate": 1e-2,
-    "state_learning_rate": 1e-3,
+    "state_learning_rate": 2e-4,
     "weight_decay": 0.1,
     "batch_by": "student",
     "per_device_train_batch_size": 8,
@@ -92,6 +93,8 @@ def parse(
     chosen = peek_arguments(program, classes, argv, {**_COMMON, **recipe})
     if not chosen.output_dir:
         raise UserError("--output_dir is missing. Name a folder for the model.")
+    if chosen.push_to_hub:
+        raise UserError(PUSH_REFUSAL)
     outcomes_only = chosen.model_type == "granular_dkt"
     on_cpu = chosen.use_cpu or default_device().type == "cpu"
     defaults = _COMMON | (_OUTCOMES if outcomes_only else _LANGUAGE_MODEL | (_ON_CPU if on_cpu else {}))

@@ -1,0 +1,74 @@
+"""`hf-okt demo`: train on a simulated course, score the model, and show what it predicts of two students."""
+
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from rich.syntax import Syntax
+from rich.table import Table
+
+from hf_okt.core.display import console
+from hf_okt.core.evaluations import METRICS_FILE
+from hf_okt.judge.arguments import JudgeArguments
+from hf_okt.okt import training
+from hf_okt.okt.evaluation import EvaluationArguments, evaluate, show
+from hf_okt.okt.forecast import forecast
+from hf_okt.okt.generation import GenerationArguments
+from hf_okt.okt.history import Histories, Submission
+from hf_okt.okt.loading import CourseUnderModel, LoadingArguments
+
+_PROGRAM_TOKENS = 64
+_RECIPE = {
+    "data": "simulated",
+    "split_fractions": [0.7, 0.1, 0.2],
+    "max_steps": 60,
+    "per_device_train_batch_size": 4,
+    "per_device_eval_batch_size": 4,
+    "gradient_accumulation_steps": 1,
+    "max_eval_samples": 8,
+    "eval_steps": 0.5,
+    "save_strategy": "no",
+}
+
+
+def main(argv: Sequence[str]) -> None:
+    folders = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
+    unused = next(folder for folder in folders if not folder.exists())
+    data, run, config, args = training.parse(argv, _RECIPE | {"output_dir": str(unused)}, "hf-okt demo")
+    training.train(data, run, config, args)
+
+    loading = LoadingArguments(trust_remote_code=run.trust_remote_code, use_cpu=args.use_cpu)
+    setting = CourseUnderModel(args.output_dir, data, loading)
+    effort = EvaluationArguments(max_programs=24, max_swaps=16, max_new_tokens=_PROGRAM_TOKENS)
+    if summary := evaluate(setting, effort, JudgeArguments(), Path(args.output_dir, METRICS_FILE)):
+        show(summary)
+    submissions = _two_students(setting.histories, setting.submissions_in("test"))
+    rows = [{"submission": submission.submission} for submission in submissions]
+    for submission, predicted in zip(
+        submissions, forecast(setting.predictor, rows, GenerationArguments()), strict=True
+    ):
+        _show(setting.histories, submission, predicted)
+    print(f"All of this is from {setting.course.source}. The model is in {args.output_dir}.")
+
+
+def _two_students(histories: Histories, held_out: Sequence[str]) -> list[Submission]:
+    """The worst and the best first attempt at the course's last problem: chosen without a look at any prediction."""
+    submissions = [histories.submissions[name] for name in held_out]
+    last = max(submissions, key=lambda submission: submission.time).problem
+    attempts = [s for s in submissions if s.problem == last and not histories[s.submission].previous_attempt(last)]
+    attempts.sort(key=lambda submission: submission.score or 0)
+    return attempts[:1] + attempts[1:][-1:]
+
+
+def _show(histories: Histories, submission: Submission, predicted: dict[str, Any]) -> None:
+    problem = histories.problems[submission.problem]
+    table = Table("Predicted", "Written", title=f"Held-out student {submission.student}: {problem.statement}")
+    programs = predicted["code"], submission.code
+    table.add_row(*(Syntax((code or "").rstrip(), problem.language or "text", theme="ansi_dark") for code in programs))
+    table.add_section()
+    for test, outcome in zip(problem.test_cases, submission.tests or (), strict=False):
+        if (chance := predicted["tests"].get(test["name"])) is not None:
+            verdict = {1: "passed", 0: "failed", None: "not run"}[outcome]
+            table.add_row(f"{test['name']}: {chance:.0%} to pass", f"{test['name']}: {verdict}")
+    console().print(table)

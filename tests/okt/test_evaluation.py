@@ -1,0 +1,229 @@
+import importlib.util
+import json
+import random
+import statistics
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import hf_okt
+from hf_okt.cli import main
+from hf_okt.courses.simulated import simulate_course
+from hf_okt.courses.tables import course_to_frame
+from hf_okt.judge import sandbox_problem
+from hf_okt.okt import baselines
+from hf_okt.okt.generation import Generator
+from hf_okt.okt.history import Histories
+from hf_okt.okt.swap import find_donors
+
+QUICK = ["--max_programs", "10", "--max_swaps", "6", "--max_new_tokens", "5", "--judge", "false"]
+OUTCOME_BASELINES = {"pass_rate", "logistic", "gradient_boosting"}
+
+
+def evaluated(model, data, output, *flags):
+    main(["evaluate", str(model), "--data", str(data), "--output", str(output), *QUICK, *map(str, flags)])
+    return json.loads(output.read_text()), pd.read_json(output.with_suffix(".rows.jsonl"), lines=True)
+
+
+def written(table, path):
+    table.to_json(path, orient="records", lines=True)
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def run(trained, course_file, tmp_path_factory):
+    path = tmp_path_factory.mktemp("evaluation") / "a_1.json"
+    return *evaluated(trained, course_file, path), path
+
+
+def test_figures_follow_from_the_saved_rows_and_baselines_share_them(run, course):
+    summary, rows, _ = run
+    assert set(rows["submission"]) == set(course["test"]["submission"])
+    assert set(summary["baselines"]) == OUTCOME_BASELINES | {"copied_program", "typical_program", "untrained_backbone"}
+    systems = dict(list(rows[rows["has_history"]].groupby("system")))
+    model = systems["model"]
+    assert summary["model"]["code_nll"] == pytest.approx(model["loss"].sum() / model["tokens"].sum())
+    assert summary["rows"]["code_nll"] == summary["settings"]["max_programs"] == 10
+    for name in ["model", *OUTCOME_BASELINES]:
+        assert list(systems[name]["submission"]) == list(model["submission"])
+        auc = roc_auc_score(systems[name]["test_labels"].sum(), systems[name]["test_predictions"].sum())
+        assert (summary["baselines"].get(name) or summary["model"])["test_auc"] == pytest.approx(auc)
+    for name in ("copied_program", "typical_program", "untrained_backbone"):
+        assert list(systems[name]["submission"]) == list(model.dropna(subset="code")["submission"])
+    difference = summary["differences"]["logistic"]["test_auc"]
+    assert difference["value"] == pytest.approx(
+        summary["model"]["test_auc"] - summary["baselines"]["logistic"]["test_auc"]
+    )
+    assert difference["interval"][0] <= difference["value"] <= difference["interval"][1]
+    assert summary["problems"].keys() == set(model["problem"])
+    assert summary["first_attempts"]["rows"]["pass_auc"] == len(
+        model.drop_duplicates(["student", "problem"]).query("first_attempt")
+    )
+    assert summary["first_submissions"]["rows"]["pass_auc"] == summary["students"]
+
+
+def test_the_swap_gain_compares_losses_on_the_same_rows(run):
+    summary, rows, _ = run
+    losses = rows.pivot(index="submission", columns="system", values="loss").dropna(subset="swapped_history")
+    assert len(losses) == 6
+    for part in ("history", "state", "context"):
+        gain = 1 - losses["model"].sum() / losses[f"swapped_{part}"].sum()
+        assert summary["swap"][part]["code_nll"]["gain"] == pytest.approx(gain, abs=1e-8)
+        assert gain != 0
+    assert summary["model"]["swap_gain"] == summary["swap"]["history"]["code_nll"]["gain"]
+    assert {"own_lines_nll", "test_auc"} <= summary["swap"]["history"].keys()
+    assert ("codebleu" in summary["swap"]["history"]) == bool(importlib.util.find_spec("codebleu"))
+
+
+def test_a_donor_is_another_held_out_student_at_the_same_problem_and_attempt(course):
+    histories, held_out = Histories.of(course), course["test"]["submission"][:]
+    donors = find_donors(histories, held_out, 0)
+    assert len(donors) > len(held_out) / 2
+    assert donors != find_donors(histories, held_out, 1)
+    for name, donor in donors.items():
+        (student, *point), (other, *its_point) = name.split("/"), donor.split("/")
+        assert (student != other, point == its_point, donor in held_out) == (True, True, True)
+
+
+def test_comments_and_starter_code_are_no_part_of_the_own_lines(trained, course_table, tmp_path):
+    table = course_table.assign(code="# Ann Lee\nstart()\n", starter="start()")
+    summary, _ = evaluated(trained, written(table, tmp_path / "c.jsonl"), tmp_path / "m.json")
+    assert summary["model"]["own_lines_nll"] is None
+    assert summary["model"]["code_nll"] > 0
+    assert "starter_code" in summary["baselines"]
+
+
+def test_one_class_and_empty_predictions_give_a_stated_result(trained, course_table, tmp_path, monkeypatch):
+    monkeypatch.setattr(Generator, "__call__", lambda _, rows, description=None: [[""] for _ in rows])
+    table = course_table.assign(tests=course_table["tests"].map(lambda tests: [1] * len(tests)), score=1)
+    summary, _ = evaluated(trained, written(table, tmp_path / "c.jsonl"), tmp_path / "m.json")
+    assert summary["model"]["test_auc"] is summary["baselines"]["logistic"]["test_auc"] is None
+    assert summary["model"].get("codebleu", 0) == 0
+    assert any("Undefined" in note and "test_auc" in note for note in summary["notes"])
+
+
+def test_new_students_count_as_held_out_and_an_edited_problem_is_reported(trained, course_table, tmp_path):
+    table = course_table.drop(columns="submission").assign(student="new " + course_table["student"])
+    table.loc[0, "statement"] += " Use a loop."
+    summary, _ = evaluated(trained, written(table, tmp_path / "c.jsonl"), tmp_path / "m.json", "--max_programs", 0)
+    assert (summary["students"], summary["unseen_problems"]) == (12, [table.loc[0, "problem"]])
+    assert set(summary["baselines"]) == OUTCOME_BASELINES
+    assert any("no training rows" in note for note in summary["notes"])
+
+
+def test_a_split_file_cannot_hold_out_a_student_who_was_trained_on(
+    refused, trained, course_table, course_file, tmp_path
+):
+    course_table[["student"]].drop_duplicates().assign(split="test").to_csv(tmp_path / "s.csv", index=False)
+    assert "was trained on" in refused("evaluate", trained, "--data", course_file, "--split_file", tmp_path / "s.csv")
+
+
+def test_changed_retries_are_scored_beside_the_copied_previous_attempt(trained, course_table, course_file, tmp_path):
+    _, rows = evaluated(trained, course_file, tmp_path / "m.json", "--changed_retries", "--split", "train")
+    code = course_table.set_index("submission")["code"]
+    previous = course_table.assign(code=course_table["code"].shift()).set_index("submission")["code"]
+    copied = rows[rows["system"] == "copied_program"].set_index("submission")["code"]
+    assert len(copied)
+    assert list(copied) == list(previous[copied.index])
+    assert (copied != code[copied.index]).all()
+
+
+@pytest.mark.skipif(sandbox_problem() is not None, reason="the sandbox is not available")
+def test_the_real_programs_as_predictions_compile_and_agree_on_every_test(
+    trained, course_table, course_file, tmp_path, monkeypatch
+):
+    code = course_table.set_index("submission")["code"]
+    monkeypatch.setattr(
+        Generator, "__call__", lambda _, rows, description=None: [[code[row["submission"]]] for row in rows]
+    )
+    summary, _ = evaluated(trained, course_file, tmp_path / "m.json", "--judge", "true", "--max_programs", 4)
+    assert (summary["model"]["compile_rate"], summary["model"]["outcome_agreement"]) == (1, 1)
+    assert summary["baselines"]["copied_program"]["outcome_agreement"] < 1
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--outcome_steps 60",
+        "--head_inputs prompt state --outcome_steps 60",
+        "--model_type granular_dkt --head_inputs state --max_steps 60",
+        "--outcomes text --predict_code false --context_tokens 0",
+    ],
+)
+def test_with_coin_flips_for_outcomes_every_auc_is_near_a_half(train_flags, tmp_path, flags):
+    table, coin = course_to_frame(simulate_course(students=30)).drop(columns="score"), random.Random(0)
+    table["tests"] = [[coin.randrange(2) for _ in tests] for tests in table["tests"]]
+    data = written(table, tmp_path / "c.jsonl")
+    main(["train", "okt", *train_flags, "--data", data, "--output_dir", str(tmp_path / "m"), *flags.split()])
+    summary, _ = evaluated(tmp_path / "m", data, tmp_path / "m.json", "--max_programs", 0)
+    aucs = {name: values["test_auc"] for name, values in {"model": summary["model"], **summary["baselines"]}.items()}
+    assert aucs == pytest.approx(dict.fromkeys({"model", *OUTCOME_BASELINES}, 0.5), abs=0.1)
+
+
+def test_cross_validation_finds_real_signal_and_sums_up_its_folds(train_flags, tmp_path):
+    flags = ["cross-validate", "okt", *train_flags, "--data", "simulated", "--subsample", "0.6", "--folds", "2"]
+    flags += ["--model_type", "granular_dkt", "--max_steps", "60", "--output_dir", str(tmp_path)]
+    main([*flags, "--fold", "1"])
+    assert json.loads((tmp_path / "cross_validation.json").read_text())["folds"] == [1]
+    main([*flags, "--resume_from_checkpoint", "latest"])
+    summary = json.loads((tmp_path / "cross_validation.json").read_text())
+    aucs = [
+        json.loads((tmp_path / f"fold-{fold}" / "metrics.json").read_text())["model"]["test_auc"] for fold in (0, 1)
+    ]
+    assert summary["model"]["test_auc"] == {
+        "mean": statistics.mean(aucs),
+        "standard_deviation": statistics.stdev(aucs),
+        "folds": aucs,
+    }
+    assert min(aucs) > 0.7
+    students = [
+        set(pd.read_json(tmp_path / f"fold-{fold}" / "metrics.rows.jsonl", lines=True)["student"]) for fold in (0, 1)
+    ]
+    assert [len(students[0] | students[1]), len(students[0] & students[1])] == [36, 0]
+
+
+def test_baselines_never_see_held_out_outcomes(course):
+    histories = Histories.of(course)
+    training, held_out = (
+        baselines.target_table(histories, course[split]["submission"][:]) for split in ("train", "test")
+    )
+    flipped = held_out.assign(label=1 - held_out["label"])
+    np.testing.assert_array_equal(*(baselines.outcome_baselines(training, table) for table in (held_out, flipped)))
+
+
+def test_the_most_typical_program_is_the_one_nearest_the_others():
+    assert baselines.most_typical(["x y z", "a b c d", "a b c e", "a b c", "b c d"]) == "a b c d"
+
+
+def test_the_outcome_baselines_on_c_pack_reach_the_known_figures(shared_data):
+    course = hf_okt.load_dataset("okt", shared_data / "cpack.tar.gz", split_file=shared_data / "cpack_split.csv")
+    histories = Histories.of(course)
+    held_out = [name for name in course["test"]["submission"] if histories[name].length]
+    training, asked = (
+        baselines.target_table(histories, names) for names in (course["train"]["submission"][:], held_out)
+    )
+    asked = asked.query("kind == 0").dropna()
+    predictions = baselines.outcome_baselines(training, asked)
+    for name, auc in {"pass_rate": 0.631, "logistic": 0.736, "gradient_boosting": 0.741}.items():
+        assert roc_auc_score(asked["label"], predictions[name]) > auc - 0.015
+
+
+def test_compare_pairs_runs_and_writes_csv_and_latex(run, train_flags, course_file, tmp_path, capsys):
+    summary, _, first = run
+    main(["train", "okt", *train_flags, "--model_type", "granular_dkt", "--output_dir", str(tmp_path / "dkt")])
+    other, _ = evaluated(tmp_path / "dkt", course_file, tmp_path / "dkt" / "metrics.json")
+    for name in ("table.csv", "table.tex"):
+        main(["compare", str(first), str(tmp_path / "dkt"), "--output", str(tmp_path / name)])
+    row = pd.read_csv(tmp_path / "table.csv").set_index(["metric", "run"]).loc["test_auc", str(tmp_path / "dkt")]
+    assert row["difference"] == pytest.approx(other["model"]["test_auc"] - summary["model"]["test_auc"])
+    assert row["difference_low"] <= row["difference"] <= row["difference_high"]
+    assert r"a\_1.json" in (tmp_path / "table.tex").read_text()
+    assert "logistic (baseline)" in capsys.readouterr().out
+
+
+def test_compare_refuses_runs_scored_on_different_rows(run, refused, trained, course_file, tmp_path):
+    evaluated(trained, course_file, tmp_path / "m.json", "--seed", 1)
+    assert "different rows" in refused("compare", run[2], tmp_path / "m.json")
+    assert "no evaluation" in refused("compare", run[2], tmp_path)

@@ -1,0 +1,130 @@
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+import hf_okt
+from hf_okt import UserError
+from hf_okt.cli import main
+
+SHORT = {"max_new_tokens": 6}
+NEW = {
+    "statement": "Reverse a list.",
+    "tests": [
+        {"name": "empty", "input": "[]", "expected": "[]"},
+        {"name": "two", "input": "[1, 2]", "expected": "[2, 1]"},
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def tracer(trained):
+    return hf_okt.pipeline(trained)
+
+
+@pytest.fixture(scope="module")
+def student(course):
+    """A held-out student's history, and the submission that followed it."""
+    *history, last = course["test"].select(range(5)).to_list()
+    return history, last
+
+
+def test_the_pipeline_and_the_predict_command_agree(tracer, trained, course_file, student, tmp_path):
+    history, last = student
+    main(
+        ["predict", str(trained), "--data", course_file, "--output", str(tmp_path / "p.jsonl"), "--max_new_tokens", "6"]
+    )
+    written = {row["submission"]: row for row in map(json.loads, (tmp_path / "p.jsonl").read_text().splitlines())}
+    expected, result = written[last["submission"]], tracer(history=history, problem=last["problem"], **SHORT)
+    assert (expected["student"], expected["problem"], expected["split"]) == (last["student"], last["problem"], "test")
+    assert result["code"] == expected["code"]
+    assert list(result["tests"]) == [test["name"] for test in last["test_cases"]]
+    assert result["tests"] == pytest.approx(expected["test_probabilities"], abs=1e-5)
+    assert result["pass_probability"] == pytest.approx(expected["pass_probability"], abs=1e-5)
+
+
+def test_a_history_may_be_bare_dicts_a_shuffled_frame_or_name_its_tests(tracer, student):
+    history, last = student
+    bare = [{name: row[name] for name in ("problem", "code", "tests")} for row in history]
+    names = [[test["name"] for test in row["test_cases"]] for row in history]
+    named = [
+        row | {"tests": dict(reversed(list(zip(n, row["tests"], strict=True))))}
+        for row, n in zip(bare, names, strict=True)
+    ]
+    results = [
+        tracer(history=given, problem=last["problem"], code=False)
+        for given in (history, bare, pd.DataFrame(history[::-1]), named)
+    ]
+    assert all(result == results[0] for result in results)
+    assert results[0] != tracer(history=bare[:-1], problem=last["problem"], code=False)
+    assert results[0]["code"] is None
+
+
+def test_an_empty_history_and_a_new_problem_work(tracer):
+    result = tracer(history=[], problem=NEW, num_samples=2, **SHORT)
+    assert isinstance(result["code"], str)
+    assert len(result["samples"]) == 2
+    assert result["tests"].keys() == {"empty", "two"}
+    assert all(0 < chance < 1 for chance in [*result["tests"].values(), result["pass_probability"]])
+    assert tracer(problem={"statement": "Reverse a list."}, **SHORT)["tests"] == {}
+    after = tracer(history=[{"problem": NEW, "code": "x", "tests": [1, 0]}], problem=NEW, code=False)
+    assert after["tests"] != result["tests"]
+
+
+def test_an_unseen_test_is_predicted_from_its_text_whatever_its_position(tracer):
+    tests = tracer(problem=NEW, code=False)["tests"]
+    assert tests["empty"] != tests["two"]
+    assert tracer(problem=NEW | {"tests": NEW["tests"][::-1]}, code=False)["tests"] == pytest.approx(tests, abs=1e-7)
+
+
+def test_a_known_problem_is_known_by_its_content(tracer, student):
+    history, last = student
+    tests = [{name: test[name] for name in ("name", "input", "expected")} for test in last["test_cases"]]
+    ask = lambda problem: tracer(history=history, problem=problem, code=False)["tests"]  # noqa: E731
+    by_id = ask(last["problem"])
+    assert ask({"statement": last["statement"]}) == by_id
+    assert ask({"statement": last["statement"], "tests": tests[::-1]}) == pytest.approx(by_id, abs=1e-6)
+    edited = ask({"statement": last["statement"], "tests": [tests[0] | {"expected": "other"}, *tests[1:]]})
+    assert edited[tests[0]["name"]] != pytest.approx(by_id[tests[0]["name"]], abs=1e-4)
+
+
+def test_a_batch_gives_what_single_calls_give(tracer, student):
+    history, last = student
+    requests = [
+        {"history": history, "problem": last["problem"]},
+        {"problem": NEW},
+        {"history": history[:1], "problem": NEW},
+    ]
+    for together, request in zip(tracer(requests, **SHORT), requests, strict=True):
+        alone = tracer(**request, **SHORT)
+        assert together["code"] == alone["code"]
+        assert together["tests"] == pytest.approx(alone["tests"], abs=1e-5)
+
+
+def test_a_model_predicts_the_same_without_its_local_file_which_alone_names_students(
+    tracer, trained, student, tmp_path
+):
+    history, last = student
+    shutil.copytree(trained, tmp_path / "shared", ignore=shutil.ignore_patterns("_local.json", "checkpoint-*"))
+    ask = {"history": history, "problem": last["problem"], **SHORT}
+    assert hf_okt.pipeline(tmp_path / "shared")(**ask) == tracer(**ask)
+    assert last["student"] in (trained / "_local.json").read_text()
+    assert last["student"] not in (trained / "config.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        ({"problem": "nope"}, "does not know the problem 'nope'"),
+        ({"problem": {"tests": []}}, 'needs a "statement"'),
+        ({"history": []}, "Give `history=` and `problem=`"),
+        ({"problem": NEW, "history": ["code"]}, "Each item of a history"),
+        ({"problem": NEW, "history": [{"problem": NEW, "tests": [1]}]}, "history, row 1"),
+        ({"problem": NEW, "history": [{"problem": NEW, "student": name} for name in "ab"]}, "one student's"),
+        ({"problem": NEW, "samples": 2}, "no setting 'samples'"),
+    ],
+)
+def test_a_faulty_request_is_refused(tracer, request_, message):
+    with pytest.raises(UserError, match=message):
+        tracer(**request_)
