@@ -54,6 +54,8 @@ def compare(runs: Sequence[str]) -> list[dict[str, Any]]:
         f"{name} (baseline)": scoring.figures(scoring.main_rows(first_results), name)
         for name in first_summary["baselines"]
     }
+    if len({summary["settings"]["max_new_tokens"] for summary, _ in evaluations.values()}) > 1:
+        logger.warning("These runs had different --max_new_tokens, which changes the figures of generated programs.")
     for run, (summary, _) in evaluations.items():
         if summary.get("leaking"):
             logger.warning("%s was trained on a leaking split.", run)
@@ -85,7 +87,8 @@ def _check_same_rows(metric: str, first_run: str, first: Figure, run: str, figur
     if not same:
         raise UserError(
             f"{first_run} and {run} were scored on different rows ({len(first.rows):,} and {len(figure.rows):,} for "
-            f"{metric}). Train them on one split, and evaluate them with the same --data, --split, --seed and caps."
+            f"{metric}). Train them on one split, and evaluate them with the same "
+            "--data, --split, --seed, --max_programs and --max_outcomes."
         )
 
 

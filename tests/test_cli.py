@@ -16,6 +16,10 @@ import hf_okt
 from hf_okt.cli import main
 from hf_okt.core import backbone, devices
 from hf_okt.core.outputs import write_records
+from hf_okt.core.tables import read_table
+from hf_okt.judge.arguments import JudgeArguments
+from hf_okt.okt.loading import parse_for_model
+from hf_okt.okt.run_settings import parse
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 needs_bitsandbytes = pytest.mark.skipif(
@@ -118,6 +122,21 @@ def test_a_folder_that_holds_a_model_is_left_alone(refused, trained, train_flags
     assert contents(trained) == before
 
 
+def test_a_model_folder_grants_nothing(trained, tmp_path):
+    config = json.loads((trained / "config.json").read_text())
+    config["reading"] |= {"no_sandbox": True, "languages": "x.yaml", "trust_remote_code": True, "data": "elsewhere"}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    _, data, loading, judging = parse_for_model("evaluate", [str(tmp_path)], [JudgeArguments])
+    assert (data.data, loading.trust_remote_code, judging) == (None, False, JudgeArguments())
+    assert data.split_fractions == [0.5, 0.25, 0.25]
+
+
+def test_an_output_cannot_replace_a_table_of_the_course(refused, trained, course_file, tmp_path):
+    table = Path(shutil.copy(course_file, tmp_path / "submissions.jsonl"))
+    assert "is also an input" in refused("predict", trained, "--data", tmp_path, "--output", table)
+    assert table.read_bytes() == Path(course_file).read_bytes()
+
+
 def test_a_gated_backbone_is_explained(refused, train_flags, monkeypatch, tmp_path):
     def gated(*_, **__):
         raise OSError("You are trying to access a gated repo.") from GatedRepoError.__new__(GatedRepoError)
@@ -169,8 +188,6 @@ def test_each_recipe_trains_a_folder_that_predicts(train_flags, monkeypatch, tmp
 
 
 def test_settings_come_from_the_recipe_then_the_file_then_the_flags(tmp_path):
-    from hf_okt.okt.training import parse
-
     (tmp_path / "c.yaml").write_text(
         "lora_r: 2\nlearning_rate: 1e-5\nproblems: [007, no]\nuse_state: false\nlora_alpha: 3\n"
     )
@@ -211,3 +228,11 @@ def test_csv_cells_stay_text_in_a_spreadsheet(tmp_path):
         assert list(csv.DictReader(file)) == [
             {"student": "'=1+1", "code": "'-x\né", "tests": '{"a": 0.5}', "score": "-1.5"}
         ]
+
+
+def test_our_own_csv_reads_back_without_its_guards_and_other_csv_keeps_its_quotes(tmp_path):
+    codes = ["@cache", "\tx", "'=a", "''-1", "'text'", " +1"]
+    write_records(tmp_path / "ours.csv", [{"id": "a", "code": code, "format_version": 1} for code in codes])
+    assert read_table(tmp_path / "ours.csv", {"id": (), "code": ()}, ["code"]).cells("code") == codes
+    (tmp_path / "theirs.csv").write_text("id,code\na,'=a\n")
+    assert read_table(tmp_path / "theirs.csv", {"id": (), "code": ()}, ["code"]).cells("code") == ["'=a"]

@@ -88,7 +88,9 @@ def peek_arguments(
 
 
 def _suggestion(name: str, names: set[str]) -> str:
-    return "".join(f" Did you mean --{close}?" for close in difflib.get_close_matches(name, names, n=1))
+    return "".join(
+        f" Did you mean --{close}?" for close in difflib.get_close_matches(name, names - {"local_rank"}, n=1)
+    )
 
 
 def _flags_of(path: Path, names: set[str]) -> list[str]:

@@ -12,8 +12,8 @@ METRICS_FILE = "metrics.json"
 METRICS_FORMAT_VERSION = 1
 
 
-def default_metrics_path(model: str, split: str) -> Path:
-    name = METRICS_FILE if split == "test" else f"metrics_{split}.json"
+def default_metrics_path(model: str, scope: str) -> Path:
+    name = METRICS_FILE if scope == "test" else f"metrics_{scope}.json"
     return Path(model, name) if Path(model).is_dir() else Path(name)
 
 

@@ -88,8 +88,10 @@ class Files(Mapping[str, bytes]):
         return decode(self[name], encoding, f"{self.path}: {name}")
 
     def _list_folder(self) -> None:
-        for folder, subfolders, names in os.walk(self.path, onerror=_raise):
-            subfolders[:] = [name for name in subfolders if not _is_hidden(name)]
+        seen = set()
+        for folder, subfolders, names in os.walk(self.path, onerror=_raise, followlinks=True):
+            seen.add(Path(folder).resolve())  # A link may lead back to where we have been.
+            subfolders[:] = [n for n in subfolders if not _is_hidden(n) and Path(folder, n).resolve() not in seen]
             for file in (Path(folder, name) for name in names):
                 if file.is_file() and (name := self._admit(file.relative_to(self.path).as_posix(), 0)):
                     self._contents[name] = file

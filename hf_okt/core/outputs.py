@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +12,16 @@ from typing import Any
 from hf_okt.core.errors import UserError
 
 RECORD_SUFFIXES = (".jsonl", ".csv")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_COURSE_TABLES = ("submissions", "problems")
+# What a spreadsheet would run as a formula. Leading quotes count, so that a guard can always be told from text.
+_NEEDS_GUARD = re.compile(r"'*(?:[\t\r]|\s*[=+@-])")
 
 
 def check_output(path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[str | None] = ()) -> Path:
     """Refuse, before any long work, an `--output` file that could not be written, or that is one of the inputs."""
     path, flag = Path(path), "--output"
-    if path.resolve() in [Path(given).expanduser().resolve() for given in inputs if given]:
+    read_through = [path.resolve(), *(path.resolve().parents if path.stem.lower() in _COURSE_TABLES else ())]
+    if any(Path(given).expanduser().resolve() in read_through for given in inputs if given):
         raise UserError(f"{flag} {path} is also an input, which would be lost. Name another file.")
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise UserError(f"{flag} {path}: name a file that ends in {' or '.join(suffixes)}.")
@@ -64,7 +68,12 @@ def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS) else value
+    return f"'{value}" if isinstance(value, str) and _NEEDS_GUARD.match(value) else value
+
+
+def unguarded(cell: Any) -> Any:
+    """A cell of our own CSV, as it was before it was made safe for a spreadsheet."""
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
 
 
 def read_json(path: Path, version: int) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class Sheet:
             raise UserError(f"{name} is empty. Give a table with the columns {', '.join(wanted.required)}.")
         located = wanted.locate(header, name)
         self.name = name
+        self.header = header
         self.unit = unit
         self.positions = list(located.values())
         self.found = {ours: str(header[position]).strip() for ours, position in located.items()}

@@ -13,6 +13,7 @@ from hf_okt.core import cells, records, spreadsheets
 from hf_okt.core.columns import Wanted, parse_mapping, plain_name
 from hf_okt.core.errors import UserError
 from hf_okt.core.files import decode
+from hf_okt.core.outputs import unguarded
 from hf_okt.core.sheets import Sheet, check_size
 
 if TYPE_CHECKING:
@@ -149,4 +150,7 @@ def _read_file(name: str, content: bytes, wanted: Wanted, encoding: str) -> Shee
     text = decode(content, encoding, name).removeprefix("\ufeff")
     if "\0" in text[:4]:
         raise UserError(f"{name} is not {encoding} text. Set --encoding to its encoding, such as utf-16-le.")
-    return _TEXT_READERS[suffix](text, name, wanted)
+    sheet = _TEXT_READERS[suffix](text, name, wanted)
+    if suffix == ".csv" and "format_version" in sheet.header:
+        sheet.rows = [list(map(unguarded, row)) for row in sheet.rows]
+    return sheet

@@ -80,7 +80,8 @@ def _problem(files: Files, root: str, problem: str, encoding: str) -> Problem:
 
 def _statements(description: str) -> dict[str, str]:
     """Each exercise's statement. Text under a later heading that is no exercise applies to the exercises after it."""
-    _, _title, _about_the_lab, *sections = _HEADING.split(description.replace("\r\n", "\n").replace("\u200b", ""))
+    # The first three pieces are what precedes the title, the title, and the text about the whole lab.
+    sections = _HEADING.split(description.replace("\r\n", "\n").replace("\u200b", ""))[3:]
     statements, preamble = {}, ""
     for heading, body in zip(sections[::2], sections[1::2], strict=True):
         if exercise := re.match(r"Ex\d+", heading):

@@ -63,7 +63,10 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
         raise UserError(f"{files.path} holds no submissions.csv or other table of that name. Give the table itself.")
     problems = _only([path for path in _tables_named("problems", files) if path.parent == submissions.parent], files)
     problems_source = files.source(str(problems)) if problems else None
-    return read_sources(files.source(str(submissions)), problems_source, arguments, str(files.path))
+    course = read_sources(files.source(str(submissions)), problems_source, arguments, str(files.path))
+    if deeper := [str(path) for path in _tables_named("submissions", files) if path != submissions]:
+        course.warnings.append(f"{files.path}: only {submissions} was read, not {listing(deeper)}.")
+    return course
 
 
 def read_sources(submissions: Source, problems: "Source | None", arguments: ReadingArguments, name: str) -> Course:
@@ -153,11 +156,12 @@ def _submission_rows(table: Table) -> Table:
     """Leave out the rows that have no student or no problem. Those that only describe a problem are no loss."""
     kept: list[int] = []
     left_out: dict[str, list[int]] = {}
-    rows = zip(table.text("student"), table.text("problem"), table.cells("code"), table.cells("statement"), strict=True)
-    for position, (student, problem, code, statement) in enumerate(rows):
+    rows = zip(table.text("student"), table.text("problem"), table.cells("statement"), strict=True)
+    work = [table.cells(column) for column in ("code", "score", "tests", "time")]
+    for position, (student, problem, statement) in enumerate(rows):
         if student and problem:
             kept.append(position)
-        elif not (problem and statement and code is None):
+        elif not (problem and statement and all(column[position] is None for column in work)):
             left_out.setdefault("no problem id" if student else "no student id", []).append(table.row_numbers[position])
     if not kept:
         raise UserError(f"{table.name} has no row with both a student and a problem. Check --columns.")

@@ -12,13 +12,15 @@ import pandas as pd
 
 from hf_okt.core.arguments import option, parse_arguments
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.outputs import RECORD_SUFFIXES, check_output, replacing
+from hf_okt.core.outputs import RECORD_SUFFIXES, check_output, write_records
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.reading import read_course
 from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.judge.judging import Judge
-from hf_okt.judge.labelling import judge_course, labelled_table, summary
+from hf_okt.judge.labelling import judge_course, labelled_table, summary, suspect_problems
+
+JUDGED_FORMAT_VERSION = 1
 
 
 @dataclass
@@ -51,37 +53,39 @@ def main(argv: Sequence[str]) -> None:
                 f"Check the problem's tests and harness. {judgement.message}".rstrip(),
                 file=sys.stderr,
             )
+    for problem in suspect_problems(judged):
+        print(
+            f"Warning: no program passes any test of problem {problem!r}, though some were logged with marks. "
+            "Check the problem's tests and harness, and `compiler_message` in the output.",
+            file=sys.stderr,
+        )
     _write(labelled_table(judged, command.drop_mismatched), output)
     counts = summary(judged, command.drop_mismatched)
     print(json.dumps(counts) if command.json else "\n".join([*_lines(counts), f"Wrote {output}"]))
 
 
 def _programs_for(source: str, reading: ReadingArguments) -> Course:
-    """The programs of `--data`, with the problems of another course."""
+    """The programs of `--data`, with the problems of another course, to which the reading flags then apply."""
     if source != "simulated" and not Path(source).expanduser().exists():
         raise UserError(f"--problems {source} does not exist. Check the path.")
-    course = read_course(dataclasses.replace(reading, data=source, format=None, columns=None))
-    # In a predictions file, `tests` holds probabilities, not a record.
-    programs = read_course(dataclasses.replace(reading, columns=",".join(filter(None, [reading.columns, "tests="]))))
+    course = read_course(dataclasses.replace(reading, data=source))
+    # Outcomes beside the programs need not be for these tests.
+    programs = read_course(ReadingArguments(reading.data, columns="tests="))
     if unknown := sorted(set(programs.submissions["problem"]) - set(course.problems)):
         raise UserError(
             f"{programs.source} names the problems {listing(unknown)}, which --problems {source} lacks. "
             "Give the course that these programs were written for."
         )
     submissions = programs.submissions.assign(tests=None)
-    return dataclasses.replace(programs, submissions=submissions, problems=course.problems, warnings=[])
+    warnings = [warning for warning in programs.warnings if "no statement" not in warning]
+    return dataclasses.replace(programs, submissions=submissions, problems=course.problems, warnings=warnings)
 
 
 def _write(table: pd.DataFrame, output: Path) -> None:
-    with replacing(output) as partial:
-        if output.suffix.lower() == ".csv":
-            cells = table.map(lambda cell: json.dumps(cell) if isinstance(cell, list) else cell)
-            # An empty cell reads back as a missing program, which a blank one is not.
-            cells["code"] = cells["code"].replace("", "\n")
-            cells.to_csv(partial, index=False, lineterminator="\r\n")
-        else:
-            with partial.open("w", encoding="utf-8") as file:
-                file.writelines(json.dumps(row, allow_nan=False) + "\n" for row in table.to_dict("records"))
+    records = [row | {"format_version": JUDGED_FORMAT_VERSION} for row in table.to_dict("records")]
+    if output.suffix.lower() == ".csv":  # An empty cell reads back as a missing program, which a blank one is not.
+        records = [row | {"code": "\n"} if row["code"] == "" else row for row in records]
+    write_records(output, records)
 
 
 def _lines(counts: Mapping[str, Any]) -> list[str]:

@@ -28,7 +28,9 @@ def matches(answer: str, expected: str, harness: Harness) -> bool:
         return _same_value(answer.strip(), expected.strip(), harness.tolerance)
     if harness.pattern:
         try:
-            return findings(answer, harness.pattern) == findings(expected, harness.pattern)
+            # Where nothing is to be found, a program that prints nothing must not pass.
+            if wanted := findings(expected, harness.pattern):
+                return findings(answer, harness.pattern) == wanted
         except TimeoutError:
             return False
     return _lines(answer) == _lines(expected)

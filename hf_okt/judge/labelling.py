@@ -44,6 +44,13 @@ def judge_course(course: Course, judge: Judge) -> JudgedCourse:
     return JudgedCourse(course, judgements, obstacles, {problem: next(results) for problem in solutions})
 
 
+def suspect_problems(judged: JudgedCourse) -> list[str]:
+    """Problems where the log gave marks and the judge gives none: more likely a faulty harness than a faulty class."""
+    rows = [row for row in judged.course.submissions.itertuples() if row.submission in judged.judgements]
+    passing = {row.problem for row in rows if any(judged.judgements[row.submission].outcomes)}
+    return sorted({row.problem for row in rows if row.score > 0} - passing)
+
+
 def score_matches(judged: JudgedCourse) -> dict[str, bool]:
     """For each judged submission that has a logged score, whether the judge's is the same."""
     same = {}

@@ -19,6 +19,7 @@ from hf_okt.core.errors import UserError
 RETURN_MARK = "<hf_okt returned>"
 """A function's driver prints this before the return value, which sets it apart from what the student printed."""
 
+_COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?""", re.DOTALL)
 _BUILT_IN = Path(__file__).with_name("languages.yaml")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("drivers")),
@@ -46,7 +47,7 @@ class Language:
 
     def name_in(self, code: str) -> str:
         """What the program calls itself, for languages that tie a file's name to it."""
-        found = re.search(self.name_pattern, code, re.MULTILINE) if self.name_pattern else None
+        found = re.search(self.name_pattern, _top_level(code), re.MULTILINE) if self.name_pattern else None
         # The name comes from a student and goes into paths and commands.
         return found[1] if found and re.fullmatch(r"\w{1,50}", found[1] or "") else "Main"
 
@@ -66,6 +67,16 @@ class Language:
     def programs(self) -> list[str]:
         """The installed programs that its commands start."""
         return [command[0] for command in (self.compile, self.run) if command and not command[0].startswith("./")]
+
+
+def _top_level(code: str) -> str:
+    """The code without its comments, its strings and what stands between braces."""
+    kept, depth = [], 0
+    for piece in re.split(r"([{}])", _COMMENT_OR_STRING.sub(" ", code)):
+        depth += (piece == "{") - (piece == "}")
+        if depth <= 0:
+            kept.append(piece)
+    return " ".join(kept)
 
 
 def load_languages(user_file: str | None) -> dict[str, Language]:

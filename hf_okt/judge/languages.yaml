@@ -35,7 +35,7 @@ python:
     run: [python3, -B, call.py]
 
 java:
-  name_pattern: "(?:^|;)[ \\t]*public\\s+(?:(?:final|abstract)\\s+)*class\\s+(\\w+)"
+  name_pattern: "\\bpublic\\s+(?:(?:final|abstract|sealed)\\s+)*(?:class|enum|record|interface)\\s+(\\w+)"
   files:
     "{name}.java": "{{ code }}"
     OktLauncher.java: "{% include 'launcher.java.jinja' %}"

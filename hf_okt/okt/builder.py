@@ -41,7 +41,7 @@ class CourseBuilder(datasets.ArrowBasedBuilder):
         self.kept, left_out = kept_rows(course, arguments)
         self.assignment = assignment or assign(course, self.kept, arguments)
         self.leak = leak_of(self.kept, self.assignment)
-        self._splits = self.kept[self.assignment.unit].map(self.assignment.splits).fillna("test")
+        self._splits = self.kept[self.assignment.unit].map(self.assignment.splits).astype(object).fillna("test")
         self._problems = {name: describe(problem) for name, problem in course.problems.items()}
         for reason, count in course.skipped.items():
             logger.warning("Skipped %s rows of %s: %s.", f"{count:,}", course.source, reason)

@@ -11,7 +11,7 @@ from rich.table import Table
 from hf_okt.core.display import console
 from hf_okt.core.evaluations import METRICS_FILE
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt import training
+from hf_okt.okt import run_settings, training
 from hf_okt.okt.evaluation import EvaluationArguments, evaluate, show
 from hf_okt.okt.forecast import forecast
 from hf_okt.okt.generation import GenerationArguments
@@ -35,7 +35,7 @@ _RECIPE = {
 def main(argv: Sequence[str]) -> None:
     folders = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
     unused = next(folder for folder in folders if not folder.exists())
-    data, run, config, args = training.parse(argv, _RECIPE | {"output_dir": str(unused)}, "hf-okt demo")
+    data, run, config, args = run_settings.parse(argv, _RECIPE | {"output_dir": str(unused)}, "hf-okt demo")
     training.train(data, run, config, args)
 
     loading = LoadingArguments(trust_remote_code=run.trust_remote_code, use_cpu=args.use_cpu)

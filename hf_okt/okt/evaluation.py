@@ -17,7 +17,7 @@ from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.okt.generation import GenerationArguments
 from hf_okt.okt.history import Histories
 from hf_okt.okt.loading import CourseUnderModel, parse_for_model
-from hf_okt.okt.program_checks import add_codebleu, add_verdicts
+from hf_okt.okt.program_checks import add_codebleu, add_verdicts, available_judge
 from hf_okt.okt.results import Effort, Results
 from hf_okt.okt.scoring import HEADLINE, summarise
 
@@ -37,7 +37,8 @@ class EvaluationArguments(Effort):
 
 def main(argv: Sequence[str]) -> None:
     model, data, loading, arguments, judging = parse_for_model("evaluate", argv, [EvaluationArguments, JudgeArguments])
-    output = arguments.output or default_metrics_path(model, arguments.split)
+    scope = arguments.split + "_changed_retries" * arguments.changed_retries
+    output = arguments.output or default_metrics_path(model, scope)
     output = check_output(output, (".json",), inputs=[data.data, str(Path(model, "config.json"))])
     if summary := evaluate(CourseUnderModel(model, data, loading), arguments, judging, output):
         show(summary)
@@ -55,14 +56,17 @@ def evaluate(
         asked = [name for name in asked if _is_changed_retry(setting.histories, name)]
         if not asked:
             raise UserError(f"--changed_retries: the {arguments.split} split of {setting.course.source} has none.")
+    # Before the long work, since its flags may be at fault.
+    judged = arguments.judge and arguments.max_programs and setting.model.writes_code
+    judge = available_judge(judging, results.notes) if judged else None
     results.add_outcomes(asked, arguments)
     if setting.model.writes_code:
         results.add_code(asked, arguments, generation)
     if not is_main_process():
         return None
-    add_codebleu(results)
-    if arguments.judge:
-        add_verdicts(results, judging)
+    corpus_codebleu = add_codebleu(results)
+    if judge:
+        add_verdicts(results, judge)
     if not (table := results.table()):
         raise UserError(f"The {arguments.split} split of {setting.course.source} has nothing that this model predicts.")
 
@@ -70,6 +74,8 @@ def evaluate(
     notes = [*filter(None, [setting.leak]), *results.notes]
     if arguments.split == "train":
         notes.append("The model and the baselines were fitted on these rows.")
+    elif arguments.split == "validation":
+        notes.append("The model's probabilities were calibrated on these rows, and the baselines' were not.")
     if undefined := [metric for metric, value in summary["model"].items() if value is None]:
         notes.append(f"Undefined on these rows, as AUC is when all outcomes are alike: {', '.join(undefined)}.")
     if not summary["swap"]:
@@ -77,7 +83,9 @@ def evaluate(
     settings = {name: getattr(arguments, name) for name in ("split", "changed_retries", "max_new_tokens", "seed")}
     summary |= {
         "settings": settings | settings_of(Effort, arguments),
+        "data": Path(setting.course.source).name,
         "submissions": len(asked),
+        "corpus_codebleu": corpus_codebleu,
         "leaking": setting.leak is not None,
         "unseen_problems": setting.unseen,
         "notes": notes,
@@ -96,11 +104,12 @@ def show(summary: dict[str, Any]) -> None:
                 value = figure_text(values[metric], summary["intervals"][name][metric])
                 rows.append(["", name, value, figure_text(**difference, signed=True)])
     title = f"The {summary['settings']['split']} split: {summary['students']} students, with 95% intervals"
+    title += ". First submissions are reported apart" * ("first_submissions" in summary)
     print_table(title, ["metric", "system", "value", "model minus baseline"], rows)
     swaps = [
         [
             part,
-            metric,
+            f"{metric} (n={pair['rows']:,})",
             *map(figure_text, (pair["own"], pair["swapped"])),
             figure_text(pair["gain"], pair["interval"], True),
         ]

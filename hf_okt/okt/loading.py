@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hf_okt.core.arguments import option, parse_arguments
 from hf_okt.core.batching import start_processes
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.modeling import stored_config
+from hf_okt.courses.course import Course
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.arguments import DataArguments
 from hf_okt.okt.builder import CourseBuilder
@@ -18,6 +19,9 @@ from hf_okt.okt.inference import Predictor
 from hf_okt.okt.targets import Kind
 
 logger = logging.getLogger(__name__)
+
+_FILTERS = ("problems", "subsample")
+_SPLITTING = ("split_by", "split_fractions", "split_seed", "folds", "fold")
 
 
 @dataclass
@@ -29,19 +33,23 @@ class LoadingArguments:
     use_cpu: bool = option(False, "Use the CPU although there is a GPU.")
 
 
-def parse_for_model(command: str, argv: Sequence[str], classes: Sequence[type], **defaults: Any) -> tuple[Any, ...]:
+def parse_for_model(command: str, argv: Sequence[str], classes: Sequence[type]) -> tuple[Any, ...]:
     """Parse `MODEL [flags]`. The course is read as it was in training, unless the flags say otherwise."""
     model, *flags = argv
     program, classes = f"hf-okt {command} MODEL", [DataArguments, LoadingArguments, *classes]
-    loading = parse_arguments(program, classes, flags, defaults)[1]
+    loading = parse_arguments(program, classes, flags)[1]
     config = stored_config(model, revision=loading.revision)
     learned = {"label_type": config["label_type"], "max_history": config["max_history"]}
-    stored = config["reading"] | learned | {"fold": None}
-    data, *others = parse_arguments(program, classes, flags, stored | defaults)
+    # Only data flags are taken: a folder from elsewhere must not be able to set --no_sandbox or --output.
+    inherited = DataArguments().stored().keys() - {"fold", *_FILTERS}
+    stored = {name: value for name, value in config["reading"].items() if name in inherited} | learned
+    data, *others = parse_arguments(program, classes, flags, stored)
     if data.label_type != config["label_type"]:
         raise UserError(f"--label_type {data.label_type}: {model} was trained on {config['label_type']} labels.")
-    if not data.split_file and (data.fold is not None or any(flag.startswith("--split_") for flag in flags)):
-        raise UserError(f"{model} keeps the split that it was trained with. Only --split_file can give it another.")
+    as_trained = DataArguments(**stored)
+    changed = [name for name in _SPLITTING if getattr(data, name) != getattr(as_trained, name)]
+    if changed and not data.split_file:
+        raise UserError(f"--{changed[0]}: {model} keeps the split of its training. Only --split_file gives another.")
     return model, data, *others
 
 
@@ -50,7 +58,10 @@ class CourseUnderModel:
 
     def __init__(self, model: str, data: DataArguments, loading: LoadingArguments) -> None:
         trained = LocalRecord.read(model).assignment
-        builder = CourseBuilder(read_course(data), data, None if data.split_file else trained)
+        course = read_course(data)
+        if course.submissions[trained.unit].isin(list(trained.splits)).any():
+            data = _filtered_as_in_training(data, course, stored_config(model, revision=loading.revision)["reading"])
+        builder = CourseBuilder(course, data, None if data.split_file else trained)
         self.course, self.leak = builder.course, builder.leak
         self.histories = Histories.of(builder.dataset())
         for name, split in self.histories.splits.items():
@@ -86,3 +97,10 @@ class CourseUnderModel:
         if unseen:
             logger.warning("New or edited since training, so predicted from their text: %s.", listing(unseen, 10))
         return unseen
+
+
+def _filtered_as_in_training(data: DataArguments, course: Course, trained: dict[str, Any]) -> DataArguments:
+    """On the course that a model was trained on, its filters hold unless flags give others."""
+    problems = [name for name in trained.get("problems") or () if name in course.problems]
+    subsample = trained.get("subsample", 1.0) if data.subsample == 1 else data.subsample
+    return replace(data, problems=data.problems or problems or None, subsample=subsample)

@@ -1,8 +1,7 @@
 """Gather what the model, its swapped variants and the baselines predict: one result per submission and system."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +18,8 @@ from hf_okt.okt.loading import CourseUnderModel
 from hf_okt.okt.swap import SWAPS, find_donors, swapped_rows
 from hf_okt.okt.targets import Kind
 
-logger = logging.getLogger(__name__)
-
 Result = dict[str, Any]
+_PROMPTS = 500
 
 
 @dataclass
@@ -30,10 +28,12 @@ class Effort:
 
     max_programs: int = option(200, "How many programs are scored by loss, and generated.")
     max_swaps: int = option(64, "How many of those are also scored with another student's history.")
-    max_prompts: int = option(500, "How many submissions get outcomes, where those need the language model.")
+    max_outcomes: int | None = option(
+        None, f"How many submissions get outcomes. Default: all, or {_PROMPTS} where that takes the language model."
+    )
 
     def __post_init__(self) -> None:
-        at_least(self, 0, "max_programs", "max_swaps", "max_prompts")
+        at_least(self, 0, "max_programs", "max_swaps", "max_outcomes")
 
 
 class Results:
@@ -62,8 +62,12 @@ class Results:
 
     def add_outcomes(self, asked: Sequence[str], effort: Effort) -> None:
         model, predictor = self.setting.model, self.setting.predictor
-        if model.head_reads_prompt or model.config.outcomes == "text":
-            asked = asked[: effort.max_prompts]
+        cap = effort.max_outcomes
+        if cap is None and (model.head_reads_prompt or model.config.outcomes == "text"):
+            cap = _PROMPTS
+        if cap is not None and cap < len(asked):
+            self.notes.append(f"Outcomes are scored on {cap:,} of {len(asked):,} submissions (--max_outcomes).")
+        asked = asked[:cap]
         own = predictor.outcomes([{"submission": name} for name in asked], "Outcomes")
         if own["label"].isna().all():
             self.notes.append("No outcomes were scored: the model predicts none, or these rows record none.")
@@ -106,9 +110,9 @@ class Results:
         for system, programs in baselines.code_baselines(self.histories, self.training, chosen).items():
             self._record_programs(system, chosen, programs)
 
-    def programs(self) -> Iterable[tuple[str, Result]]:
-        """Each result that holds a program, with its submission."""
-        return [(name, result) for (_, name), result in self._results.items() if "code" in result]
+    def programs(self) -> list[tuple[str, str, Result]]:
+        """Each result that holds a program, after its system and its submission."""
+        return [(system, name, result) for (system, name), result in self._results.items() if "code" in result]
 
     def _record_outcomes(self, system: str, targets: pd.DataFrame) -> None:
         fields = {Kind.FULL_MARKS: "pass", Kind.SOME_MARKS: "some_marks", Kind.SCORE: "score"}
@@ -142,7 +146,10 @@ class Results:
 
     def _record_generated(self, system: str, rows: Sequence[Row], generation: GenerationArguments) -> None:
         programs = self.setting.predictor.programs(rows, generation, description=f"Programs, {system}")
-        self._record_programs(system, [row["submission"] for row in rows], [greedy for (greedy,) in programs])
+        greedy = [program for (program,) in programs]
+        self._record_programs(system, [row["submission"] for row in rows], greedy)
+        if cut := sum(len(ids) >= generation.max_new_tokens for ids in self.setting.collator.tokens.many(greedy)):
+            self.notes.append(f"{system}: {cut} of {len(rows)} programs are as long as --max_new_tokens allows.")
 
     def _record_programs(self, system: str, names: Sequence[str], programs: Sequence[str]) -> None:
         for name, program in zip(names, programs, strict=True):

@@ -9,6 +9,7 @@ from hf_okt.core.files import Files
 from hf_okt.courses import cpack
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.judge import Judge, sandbox_problem
+from hf_okt.judge.sandbox import SYSTEM_PATH
 
 REAL = Path(__file__).parents[3] / "shared/data/code/cpack.tar.gz"
 DESCRIPTION = "# Lab 2\nAbout.\n### Ex01\nAdd.\n### Rules\nUse loops.\n### Ex02\nCount.\n"
@@ -81,7 +82,7 @@ def test_the_published_counts_are_read(real):
 
 
 def test_every_reference_solution_passes(real):
-    if cause := sandbox_problem() or (not shutil.which("gcc") and "gcc is not installed"):
+    if cause := sandbox_problem() or (not shutil.which("gcc", path=SYSTEM_PATH) and "gcc is not installed"):
         pytest.skip(cause)
     judged = Judge().run([(problem, problem.reference) for problem in real.problems.values()])
     assert [outcome for each in judged for outcome in each.outcomes] == [1] * 106

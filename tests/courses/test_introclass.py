@@ -9,6 +9,7 @@ from hf_okt.core.files import Files
 from hf_okt.courses import introclass
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.judge import Judge, sandbox_problem
+from hf_okt.judge.sandbox import SYSTEM_PATH
 
 REAL = Path(__file__).parents[3] / "shared/data/code/introclass.tar.gz"
 TESTS = ("blackbox/1", "blackbox/2", "blackbox/10", "whitebox/1")
@@ -74,7 +75,7 @@ def test_the_published_counts_are_read(real):
 
 
 def test_every_reference_solution_passes(real):
-    if cause := sandbox_problem() or (not shutil.which("gcc") and "gcc is not installed"):
+    if cause := sandbox_problem() or (not shutil.which("gcc", path=SYSTEM_PATH) and "gcc is not installed"):
         pytest.skip(cause)
     judged = Judge().run([(problem, problem.reference) for problem in real.problems.values()])
     assert [outcome for each in judged for outcome in each.outcomes] == [1] * 95

@@ -151,3 +151,11 @@ def test_mistakes_are_refused_and_nothing_is_written(course, run, tmp_path):
 
 def test_the_judge_imports_no_torch():
     subprocess.run([sys.executable, "-c", "import sys, hf_okt.judge; assert 'torch' not in sys.modules"], check=True)
+
+
+def test_a_problem_with_logged_marks_that_nobody_passes_is_reported(course, run):
+    mistyped = {**DOUBLE, "harness": {"function": "dubble"}, "reference": None}
+    assert (
+        "no program passes any test of problem 'double'"
+        in run(course({"code": RIGHT, "score": 1}, problems=[mistyped]))[2]
+    )

@@ -19,6 +19,7 @@ VALUE = {"function": "f"}
         ({"compare": "tokens"}, "nan 1000000001", "nan  1000000001", "nan 1000000002"),
         ({"compare": "tokens", "tolerance": 0.1}, "0.3", "0.31", "0.5"),
         ({"pattern": r"is (\d+)"}, "Number? It is 4.", "is 4", "It is 5."),
+        ({"pattern": r"is (\d+)"}, "Invalid input", "Invalid input", ""),
         ({"pattern": r"\d+"}, "1 2", "1, 2", "1"),
         (VALUE, "{1, 2}", "{2, 1}", "{1}"),
         (VALUE, "{'a': 1, 'b': 0.3}", "{'b': 0.30000000004, 'a': 1}", "{'a': 1}"),
@@ -49,4 +50,4 @@ def test_a_value_is_read_and_never_run(tmp_path):
 
 def test_a_pattern_that_takes_too_long_does_not_hang_the_judge(monkeypatch):
     monkeypatch.setattr(comparison, "_PATTERN_SECONDS", 0.05)
-    assert not matches("a" * 200 + "!", "", parse_harness('{"pattern": "(a|aa)+$"}'))
+    assert not matches("a" * 200 + "!", "aa", parse_harness('{"pattern": "(a|aa)+$"}'))

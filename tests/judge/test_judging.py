@@ -147,3 +147,17 @@ def test_a_compiler_that_the_sandbox_cannot_see_is_an_obstacle_not_a_verdict(san
     tool.chmod(0o755)
     (tmp_path / "languages.yaml").write_text(f"own: {{files: {{main: text}}, run: ['{tool}']}}")
     assert "`mounts`" in Judge(languages=str(tmp_path / "languages.yaml")).obstacle(problem("own", ("", "")))
+
+
+def test_python_answers_of_a_subclass_and_arguments_spelled_as_json_pass(verdicts, problem):
+    code = "from collections import Counter\ndef count(items): return [Counter(items)]"
+    assert verdicts(problem("python", ("[true, null]", "[{True: 1, None: 1}]"), function="count"), code) == ["passed"]
+
+
+def test_a_c_function_named_like_the_librarys_must_be_the_students_own(verdicts, problem):
+    length = problem("c", ('"abc"', "3"), function="strlen")
+    own = "typedef int bool; int div; int strlen(char *s) { return *s ? 1 + strlen(s + 1) : 0; }"
+    assert [verdicts(length, code) for code in (own, "", "#include <string.h>")] == [
+        ["passed"],
+        *[["compile_error"]] * 2,
+    ]

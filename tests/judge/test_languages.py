@@ -38,3 +38,15 @@ def test_only_a_plain_word_of_a_students_becomes_a_file_name(tmp_path):
     java = load_languages(str(tmp_path / "mine.yaml"))["java"]
     assert "Lab1.java" in java.sources("class Lab1 {}", None, [])
     assert "Main.java" in java.sources("class ../Lab1 {}", None, [])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "/*\npublic class Old {}\n*/ public class Lab {}",
+        'class Helper { String s = "}";\n public class Node {} }\npublic final class Lab {}',
+        "import java.util.*; public enum Lab {}",
+    ],
+)
+def test_a_java_file_is_named_after_its_public_top_level_type(code):
+    assert load_languages(None)["java"].name_in(code) == "Lab"

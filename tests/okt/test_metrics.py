@@ -49,3 +49,10 @@ def test_a_language_without_codebleu_is_explained(language, cause):
     pytest.importorskip("codebleu")
     obstacle = code_similarity.obstacle(language)
     assert cause in obstacle if cause else obstacle is None
+
+
+def test_a_prediction_stuck_in_nested_loops_is_scored_by_its_first_ten():
+    pytest.importorskip("codebleu")
+    deep, cut = ("".join(" " * depth + "for x in xs:\n" for depth in range(loops)) for loops in (60, 10))
+    scores = code_similarity.CodeSimilarity().compute(predictions=[deep, cut], references=[REAL] * 2, language="python")
+    assert scores["programs"][0] == scores["programs"][1] > 0

@@ -89,6 +89,27 @@ def test_a_known_problem_is_known_by_its_content(tracer, student):
     assert edited[tests[0]["name"]] != pytest.approx(by_id[tests[0]["name"]], abs=1e-4)
 
 
+def test_outcomes_by_position_keep_their_tests_when_the_problem_is_given_in_another_order(tracer, student):
+    problem = student[1]
+    tests = [{name: test[name] for name in ("name", "input", "expected")} for test in problem["test_cases"]]
+    history = [{"problem": problem["problem"], "code": "x", "tests": [1] + [0] * (len(tests) - 1)}]
+    by_id, reordered = (
+        tracer(history=history, problem=given, code=False)["tests"]
+        for given in (problem["problem"], {"statement": problem["statement"], "tests": tests[::-1]})
+    )
+    assert reordered == pytest.approx(by_id, abs=1e-6)
+
+
+def test_a_history_is_read_as_the_models_course_was(tracer, student, monkeypatch):
+    problem = student[1]["problem"]
+    expected = tracer(history=[{"problem": problem, "code": "x", "score": 0.8}], problem=problem, code=False)
+    monkeypatch.setattr(
+        tracer.model.config, "reading", {"columns": "code=upload", "max_score": 10, "attempts": "first"}
+    )
+    history = [{"ProblemID": problem, "upload": "x", "Score": 8}, {"ProblemID": problem, "upload": "y", "Score": 2}]
+    assert tracer(history=history, problem=problem, code=False) == expected
+
+
 def test_a_batch_gives_what_single_calls_give(tracer, student):
     history, last = student
     requests = [
@@ -120,7 +141,7 @@ def test_a_model_predicts_the_same_without_its_local_file_which_alone_names_stud
         ({"problem": {"tests": []}}, 'needs a "statement"'),
         ({"history": []}, "Give `history=` and `problem=`"),
         ({"problem": NEW, "history": ["code"]}, "Each item of a history"),
-        ({"problem": NEW, "history": [{"problem": NEW, "tests": [1]}]}, "history, row 1"),
+        ({"problem": NEW, "history": [{"problem": NEW, "tests": [1]}]}, "history, row 0"),
         ({"problem": NEW, "history": [{"problem": NEW, "student": name} for name in "ab"]}, "one student's"),
         ({"problem": NEW, "samples": 2}, "no setting 'samples'"),
     ],

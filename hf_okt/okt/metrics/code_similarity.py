@@ -2,12 +2,16 @@
 
 import importlib
 import logging
+import re
 from typing import Any
 
 import datasets
 import evaluate
 
 _PARTS = ("ngram_match_score", "weighted_ngram_match_score", "syntax_match_score", "dataflow_match_score")
+_LOOP = r"\b(?:for|while)\b"
+_MOST_LOOPS = 10
+_MOST_BRACES = 16
 _NAMES = {"c++": "cpp", "c#": "c_sharp", "python3": "python"}
 
 
@@ -36,9 +40,28 @@ class CodeSimilarity(evaluate.Metric):
         )
 
     def _compute(self, predictions: list[str], references: list[str], language: str) -> dict[str, Any]:
+        predictions, references = (list(map(_shallow, programs)) for programs in (predictions, references))
         programs = [_codebleu(*pair, language) for pair in zip(predictions, references, strict=True)]
         corpus = _library_scores(predictions, references, language)["codebleu"] if any(programs) else 0.0
         return {"codebleu": sum(programs) / len(programs), "programs": programs, "corpus": corpus}
+
+
+def _shallow(program: str) -> str:
+    """Cut a program that nests absurdly deep, as a model stuck in a repetition does.
+
+    The library's time doubles with each nested loop.
+    """
+    lines = program.splitlines(keepends=True)
+    loops: list[int] = []
+    braces = 0
+    for number, line in enumerate(lines):
+        if line.strip() not in ("", "{"):
+            indent = len(line) - len(line.lstrip())
+            loops = [outer for outer in loops if outer < indent] + [indent] * len(re.findall(_LOOP, line))
+        braces += line.count("{") - line.count("}")
+        if len(loops) > _MOST_LOOPS or braces > _MOST_BRACES:
+            return "".join(lines[:number])
+    return program
 
 
 def _codebleu(prediction: str, reference: str, language: str) -> float:
