@@ -46,9 +46,9 @@ def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figur
     }
     found["score_rmse"] = _figure(intervals.rmse, overall.pop("score"))
     for target, rows in {"test": tests, **overall}.items():
-        table = _figure(intervals.auc, rows).rows
-        found |= {f"{target}_{name}": Figure(getattr(intervals, name), table) for name in _OF_PROBABILITIES}
-    return {metric: figure for metric, figure in found.items() if len(figure.rows)}
+        if auc := _figure(intervals.auc, rows):
+            found |= {f"{target}_{name}": Figure(getattr(intervals, name), auc.rows) for name in _OF_PROBABILITIES}
+    return {metric: figure for metric, figure in found.items() if figure}
 
 
 def summarise(results: Sequence[Result]) -> dict[str, Any]:
@@ -133,8 +133,9 @@ def _swap_test(results: Sequence[Result]) -> dict[str, Any]:
     return test
 
 
-def _figure(formula: intervals.Formula, rows: Sequence[tuple[Any, ...]]) -> Figure:
-    table = pd.DataFrame(
-        [row for row in rows if row[3] is not None], columns=["submission", "part", "student", "a", "b"]
-    )
-    return Figure(formula, table.set_index(["submission", "part"]))
+def _figure(formula: intervals.Formula, rows: Sequence[tuple[Any, ...]]) -> Figure | None:
+    """From rows of submission, part of it, student, and the formula's two values. Rows without a label are left out."""
+    if not (rows := [row for row in rows if row[3] is not None]):
+        return None
+    ids = pd.Index([f"{submission}#{part}" for submission, part, *_ in rows], dtype=object)
+    return Figure(formula, pd.DataFrame([row[2:] for row in rows], ids, ["student", "a", "b"]))
