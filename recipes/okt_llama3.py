@@ -12,7 +12,6 @@ What still differs from the research code:
 - A tie is one step of history, and a long history stays one student.
 - Long examples are cut by a stated rule, and a cut program has no EOS.
 - The two losses weigh the same, and probabilities are calibrated on the validation split.
-- 8-bit weights keep no outlier columns in 16 bits.
 - The wording of the system line, and the batch size, are ours.
 """
 

@@ -1,6 +1,7 @@
 """Load a frozen language model, optionally quantised, and put it under LoRA."""
 
 import importlib.util
+import logging
 import sys
 import warnings
 from collections.abc import Iterator
@@ -126,11 +127,11 @@ def load_backbone(
     dtype = dtype or best_dtype(device)
     quantized: dict[str, Any] = {}
     if settings.quantization != "none":
+        # It says, for each layer at each pass, that 8-bit products take their input in fp16.
+        logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
         config = BitsAndBytesConfig(
             load_in_8bit=settings.quantization == "8bit",
             load_in_4bit=settings.quantization == "4bit",
-            # Outlier columns are picked per batch, which would let one student's row change another's result.
-            llm_int8_threshold=0.0,
             bnb_4bit_quant_type="nf4",
             bnb_4bit_compute_dtype=dtype,
         )

@@ -30,7 +30,7 @@ def is_main_process() -> bool:
 def progress(total: int, description: str | None) -> tqdm:
     """A bar that appears only on the main process, and only once the work has proved long."""
     hidden = description is None or not is_main_process()
-    return tqdm(total=total, desc=description, delay=2, mininterval=1, disable=hidden)
+    return tqdm(total=total, desc=description, delay=2, mininterval=1, miniters=0, disable=hidden)
 
 
 def sharded(function: Callable[[Sequence[Item]], list[Any]], items: Sequence[Item]) -> list[Any]:

@@ -24,6 +24,7 @@ PUSH_REFUSAL = (
 class BaseTrainingArguments(TrainingArguments):
     """`TrainingArguments` whose defaults suit the device."""
 
+    use_cpu: bool = option(False, "Use the CPU although there is a GPU.")
     bf16: bool | None = option(None, "Compute in bf16. By default, where the hardware does so natively.")
 
     def __post_init__(self) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 import torch
 from accelerate.utils import send_to_device
+from tqdm.auto import tqdm
 from transformers import GenerationConfig, LogitsProcessorList, TemperatureLogitsWarper, TopPLogitsWarper
 
 from hf_okt.core.arguments import at_least, option, within
@@ -32,6 +34,10 @@ class GenerationArguments:
         within(self, 0, 1, "top_p")
 
 
+def _tick(bar: tqdm, *_: object) -> None:
+    bar.update(0)
+
+
 class Generator:
     """Greedy programs, or with `sampled`, `num_samples` sampled ones for each row."""
 
@@ -55,7 +61,12 @@ class Generator:
         decode = self._through_slots if fits_slots(self.backbone) else self._in_padded_batches
         programs = [[""] * self.samples for _ in rows]
         devices = [] if self.model.device.type == "cpu" else [self.model.device]
-        with torch.random.fork_rng(devices), progress(len(rows) * self.samples, description) as bar:
+        with (
+            torch.random.fork_rng(devices),
+            progress(len(rows) * self.samples, description) as bar,
+            # Minutes can pass before the first program ends, and the bar should show that work goes on.
+            self.backbone.register_forward_hook(partial(_tick, bar)),
+        ):
             torch.manual_seed(self.arguments.seed)
             for number, tokens in decode([rows[p] for p in order], [lengths[p] for p in order]):
                 code = list(takewhile(lambda token: token != self.eos, tokens))

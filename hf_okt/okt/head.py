@@ -26,6 +26,8 @@ class OutcomeHead(nn.Module):
     target itself. Where a problem or target is unseen, its part is computed from its text instead.
     """
 
+    keys: torch.Tensor
+
     def __init__(self, config: OKTConfig, width: int) -> None:
         super().__init__()
         sizes = {"prompt": width, "state": config.state_size, "features": RUNNING_FEATURES + ATTEMPT_FEATURES}
@@ -101,6 +103,6 @@ def _slowed(weights: torch.Tensor, scale: float) -> torch.Tensor:
 
 
 def _text_reader(width: int, size: int) -> nn.Module:
-    reader = nn.Sequential(nn.Linear(width, _TEXT_RANK, bias=False), nn.Linear(_TEXT_RANK, size, bias=False))
-    nn.init.zeros_(reader[1].weight)
-    return reader
+    down, up = nn.Linear(width, _TEXT_RANK, bias=False), nn.Linear(_TEXT_RANK, size, bias=False)
+    nn.init.zeros_(up.weight)
+    return nn.Sequential(down, up)

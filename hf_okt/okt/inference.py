@@ -40,7 +40,7 @@ class Predictor:
     def programs(
         self, rows: Sequence[Row], arguments: GenerationArguments, sampled: bool = False, description: str | None = None
     ) -> list[list[str]]:
-        generator = Generator(self.model, self.collator, arguments, sampled)  # type: ignore[arg-type]
+        generator = Generator(self.model, self.collator, arguments, sampled)
         # Submissions that tie have one prompt and one state, and so one greedy program.
         pairs = zip(self.collator.queries(rows), self.collator.examples(rows), strict=True)
         keys = range(len(rows)) if sampled else [(query.state, tuple(example.prompt)) for query, example in pairs]

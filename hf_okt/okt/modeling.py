@@ -133,7 +133,7 @@ class GranularDKTModel(TracingModel):
     def loss_weights(self) -> tuple[float, float]:
         return 0.0, 1.0
 
-    def get_input_embeddings(self) -> nn.Module:
+    def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone
 
     def forward(self, texts: Tensors, history: Tensors, targets: Tensors) -> OKTOutput:
@@ -166,7 +166,7 @@ class OKTModel(TracingModel):
     def writes_code(self) -> bool:
         return self.config.predict_code
 
-    def get_input_embeddings(self) -> nn.Module:
+    def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone.get_input_embeddings()
 
     def adopt(self, collator: DataCollatorForGranularDKT) -> None:

@@ -37,7 +37,7 @@ class Pipeline:
         if unknown := generation.keys() - GenerationArguments.__dataclass_fields__.keys():
             raise UserError(f"The pipeline has no setting {min(unknown)!r}. See help() on it.")
         arguments = GenerationArguments(**generation)
-        batch = [{"history": history, "problem": problem}] if requests is None else list(requests)
+        batch: list[Any] = [{"history": history, "problem": problem}] if requests is None else list(requests)
         if not all(isinstance(request, Mapping) and request.get("problem") is not None for request in batch):
             raise UserError('Give `history=` and `problem=`, or a list of {"history": ..., "problem": ...}.')
         if not batch:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from hf_okt.okt.rows import describe, key_of, to_rows
 logger = logging.getLogger(__name__)
 
 GivenProblem = str | Mapping[str, Any]
-GivenHistory = Sequence[Mapping[str, Any]] | pd.DataFrame
+GivenHistory: TypeAlias = Sequence[Mapping[str, Any]] | pd.DataFrame
 _HISTORY_FIELDS = ("code", "time", "row_order", "order_scope", "score", "max_score", "tests", "embedding")
 
 

@@ -52,7 +52,12 @@ class Results:
         table = []
         for (system, name), result in sorted(self._results.items()):
             submission = self.histories.submissions[name]
-            about = {"system": system, "submission": name, "student": submission.student, "problem": submission.problem}
+            about: Result = {
+                "system": system,
+                "submission": name,
+                "student": submission.student,
+                "problem": submission.problem,
+            }
             about |= {
                 "has_history": self.histories[name].length > 0,
                 "first_attempt": first_attempts[submission.student, submission.problem] == name,
@@ -99,7 +104,7 @@ class Results:
 
         self._record_losses("model", rows + [{"submission": name} for name in first[: effort.max_programs // 10]])
         self._record_generated("model", rows, generation)
-        with model.untrained():  # type: ignore[operator]
+        with model.untrained():
             self._record_losses("untrained_backbone", rows)
             self._record_generated("untrained_backbone", rows, generation)
         for swap in SWAPS if config.use_state and config.context_tokens else ["swapped_history"]:

@@ -38,7 +38,7 @@ _ON_CPU = {
     "gradient_accumulation_steps": 3,
     "max_eval_samples": 16,
 }
-OUTCOME_TRAINING = {
+OUTCOME_TRAINING: dict[str, Any] = {
     "learning_rate": 1e-2,
     "state_learning_rate": 2e-4,
     "weight_decay": 0.1,
@@ -83,8 +83,8 @@ def parse(
     defaults = _COMMON | (OUTCOME_TRAINING if outcomes_only else _LANGUAGE_MODEL | (_ON_CPU if on_cpu else {}))
     defaults |= {"load_best_model_at_end": chosen.early_stopping_patience is not None}
     data, run, frozen, model, prompt, args, *others = parse_arguments(program, classes, argv, {**defaults, **recipe})
-    settings = vars(frozen) | vars(model) | vars(prompt)
-    config = (GranularDKTConfig if outcomes_only else OKTConfig)(**settings, reading=data.stored())
+    settings = vars(frozen) | vars(model) | vars(prompt) | {"reading": data.stored()}
+    config = (GranularDKTConfig if outcomes_only else OKTConfig)(**settings)
     config.check_backbone_settings()
     return data, run, config, args, *others
 

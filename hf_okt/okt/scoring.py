@@ -79,7 +79,7 @@ def _values(results: Sequence[Result]) -> dict[str, Any]:
 
 
 def _system_values(results: Sequence[Result], system: str) -> dict[str, float | None]:
-    values = {}
+    values: dict[str, float | None] = {}
     for metric, figure in figures(results, system).items():
         if figure.formula is intervals.auc:
             scores = Outcomes(keep_in_memory=True).compute(

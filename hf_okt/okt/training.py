@@ -133,7 +133,7 @@ def _trace_outcomes(
     """Train the LSTM and the head on every outcome. It takes seconds, where the language model would take hours."""
     logger.info("Training the knowledge state and the outcome head.")
     students = math.ceil(OUTCOME_TRAINING["per_device_train_batch_size"] / args.world_size)
-    stage = OUTCOME_TRAINING | {
+    stage: dict[str, Any] = OUTCOME_TRAINING | {
         "per_device_train_batch_size": students,
         "save_strategy": "no",
         "logging_strategy": "no",
