@@ -57,7 +57,7 @@ class Judge:
                 for problem, code in dict.fromkeys(programs)
             }
             finished = as_completed(futures.values())
-            for future in tqdm(finished, "Judging", total=len(futures), unit="program"):
+            for future in tqdm(finished, "Judging", total=len(futures), unit="program", mininterval=1):
                 future.result()
         finally:
             cancelled.set()
