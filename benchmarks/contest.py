@@ -68,7 +68,7 @@ def clock() -> float:
 def hardware() -> str:
     import torch
 
-    from hf_okt.core.devices import best_dtype, default_device
+    from hf_okt.core.distributed.devices import best_dtype, default_device
 
     device = default_device()
     name = torch.cuda.get_device_name() if device.type == "cuda" else f"{platform.machine()} {device.type}"

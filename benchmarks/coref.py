@@ -15,7 +15,7 @@ from contest import clock, parser_for
 from transformers import AutoTokenizer
 
 from hf_okt.core.display import print_table
-from hf_okt.core.loading import BackboneLoadingArguments
+from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.coref import decoding
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.configuration import ModelSettings

@@ -16,14 +16,14 @@ from contest import Contender, clock, hardware, note, parser_for, show, spread
 from transformers import GenerationConfig
 
 import hf_okt
-from hf_okt.core.backbone import SMALL_MODEL
-from hf_okt.core.devices import default_device
-from hf_okt.core.merging import merged_lora
-from hf_okt.core.splits import shuffled
-from hf_okt.okt.evaluation import is_changed_retry
+from hf_okt.core.data.splits import shuffled
+from hf_okt.core.distributed.devices import default_device
+from hf_okt.core.models.backbone import SMALL_MODEL
+from hf_okt.core.models.lora import merged_lora
+from hf_okt.okt.data.prompts import GENERATED_TOKENS
+from hf_okt.okt.evaluation.command import is_changed_retry
 from hf_okt.okt.folder import collator_for, load_model
-from hf_okt.okt.generation import GenerationArguments, Generator
-from hf_okt.okt.prompts import GENERATED_TOKENS
+from hf_okt.okt.generation.generator import GenerationArguments, Generator
 
 Rows = list[dict[str, str]]
 

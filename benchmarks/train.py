@@ -18,9 +18,9 @@ from datasets import Dataset
 from transformers import Trainer, TrainerCallback
 
 import hf_okt
-from hf_okt.core.backbone import SMALL_MODEL, load_backbone, load_tokenizer
-from hf_okt.core.devices import best_dtype, default_device
-from hf_okt.core.losses import IGNORED
+from hf_okt.core.distributed.devices import best_dtype, default_device
+from hf_okt.core.models.backbone import SMALL_MODEL, load_backbone, load_tokenizer
+from hf_okt.core.models.losses import IGNORED
 
 Students = list[list[str]]
 """The submissions of each student of a round."""

@@ -15,17 +15,18 @@ from pathlib import Path
 import pandas as pd
 
 from hf_okt.core.console import command_line
+from hf_okt.core.data.splits import shuffled
 from hf_okt.core.display import figure_text, print_table
 from hf_okt.core.report.verdicts import compare
-from hf_okt.core.splits import shuffled
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
+from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.courses.reading import read_course
-from hf_okt.courses.tables import course_to_frame
-from hf_okt.okt import baselines, training
-from hf_okt.okt.loading import CourseUnderModel, parse_for_model
+from hf_okt.okt import training
+from hf_okt.okt.data.targets import Kind
+from hf_okt.okt.evaluation import baselines
+from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
 from hf_okt.okt.report.checks import MEASURES, RULES, auc_of
-from hf_okt.okt.targets import Kind
 
 RECIPE = {"model_type": "granular_dkt", "save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
 

@@ -16,8 +16,8 @@ from transformers import TrainingArguments
 
 from hf_okt.cli import COMMANDS
 from hf_okt.core.arguments import Parser
-from hf_okt.core.data_arguments import BaseDataArguments
-from hf_okt.core.loading import LoadingArguments
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.models.loading import LoadingArguments
 from hf_okt.tasks import TASKS, task_module
 
 PAGE = Path(__file__).with_name("reference.md")

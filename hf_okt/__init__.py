@@ -13,13 +13,13 @@ __version__ = "0.1.0"
 
 # Imported on first use: torch takes seconds to load, and the command line's help needs none of it.
 _LAZY = {
-    "OKTConfig": "hf_okt.okt.configuration",
-    "OKTModel": "hf_okt.okt.modeling",
-    "GranularDKTConfig": "hf_okt.okt.configuration",
-    "GranularDKTModel": "hf_okt.okt.modeling",
+    "OKTConfig": "hf_okt.okt.model.configuration",
+    "OKTModel": "hf_okt.okt.model.modeling",
+    "GranularDKTConfig": "hf_okt.okt.model.configuration",
+    "GranularDKTModel": "hf_okt.okt.model.modeling",
     "OKTTrainer": "hf_okt.okt.trainer",
     "OKTTrainingArguments": "hf_okt.okt.trainer",
-    "register_state_encoder": "hf_okt.okt.encoders",
+    "register_state_encoder": "hf_okt.okt.model.encoders",
     "DataCollatorForOKT": "hf_okt.okt.collator",
     "DataCollatorForGranularDKT": "hf_okt.okt.collator",
     "DataCollatorForGrading": "hf_okt.grading.collator",

@@ -12,10 +12,10 @@ import pandas as pd
 from hf_okt.core.arguments import option, parse_arguments
 from hf_okt.core.display import figure_text, print_table
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluations import read_evaluation
-from hf_okt.core.intervals import Figure, paired
-from hf_okt.core.outputs import check_output, replacing, write_records
-from hf_okt.core.scoring import too_few
+from hf_okt.core.evaluation.bootstrap import Figure, paired
+from hf_okt.core.evaluation.metrics_file import read_evaluation
+from hf_okt.core.evaluation.summary import too_few
+from hf_okt.core.io.writing import check_output, replacing, write_records
 from hf_okt.tasks import task_module
 
 logger = logging.getLogger(__name__)

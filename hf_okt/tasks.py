@@ -22,6 +22,8 @@ TASKS = {
 def task_module(task: str, module: str, command: str | None = None) -> ModuleType:
     if task not in TASKS:
         raise UserError(f"Unknown task {task!r}. Choose from: {', '.join(TASKS)}.")
+    if (task, module) == ("okt", "evaluation"):
+        module = "evaluation.command"
     if importlib.util.find_spec(f"{TASKS[task]}.{module}") is None:
         able = [name for name, package in TASKS.items() if importlib.util.find_spec(f"{package}.{module}")]
         raise UserError(f"The task {task} has no {command or module}. These have: {', '.join(able)}.")
@@ -29,7 +31,7 @@ def task_module(task: str, module: str, command: str | None = None) -> ModuleTyp
 
 
 def task_of(model: str | Path, **hub_options: Any) -> str:
-    from hf_okt.core.modeling import stored_config
+    from hf_okt.core.models.base import stored_config
 
     return stored_config(model, **hub_options)["task"]
 
@@ -66,7 +68,7 @@ def push_to_hub(
 
     `base_model` is the Hub id of a backbone that was loaded from a local folder. Returns the commit.
     """
-    from hf_okt.core.hub import push_saved
+    from hf_okt.core.hub.push import push_saved
 
     folder = Path(model).expanduser()
     if not folder.is_dir():

@@ -26,8 +26,8 @@ def pytest_unconfigure():
 
 @pytest.fixture(scope="session")
 def course_table():
-    from hf_okt.courses.simulated import simulate_course
-    from hf_okt.courses.tables import course_to_frame
+    from hf_okt.courses.formats.tables import course_to_frame
+    from hf_okt.courses.simulated.students import simulate_course
 
     return course_to_frame(simulate_course(students=12))
 
@@ -116,7 +116,7 @@ def make_model(backbones, course, tokenizer):
     import torch
 
     from hf_okt import OKTConfig, OKTModel
-    from hf_okt.core.backbone import load_backbone
+    from hf_okt.core.models.backbone import load_backbone
     from hf_okt.okt.folder import collator_for
 
     def make(backbone="llama", course=course, shaken=True, **settings):
@@ -178,7 +178,7 @@ def refused(capsys):
 @pytest.fixture
 def in_fp32(monkeypatch):
     """Load backbones alike on every CPU."""
-    monkeypatch.setattr("hf_okt.core.devices.native_bf16", lambda device: False)
+    monkeypatch.setattr("hf_okt.core.distributed.devices.native_bf16", lambda device: False)
 
 
 @pytest.fixture

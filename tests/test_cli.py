@@ -14,12 +14,13 @@ from safetensors.torch import load_file
 
 import hf_okt
 from hf_okt.cli import main
-from hf_okt.core import backbone, devices
-from hf_okt.core.outputs import write_records
-from hf_okt.core.tables import read_table
+from hf_okt.core.distributed import devices
+from hf_okt.core.io.writing import write_records
+from hf_okt.core.models import backbone
+from hf_okt.core.tables.table import read_table
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt.loading import parse_for_model
-from hf_okt.okt.run_settings import parse
+from hf_okt.okt.defaults import parse
+from hf_okt.okt.inference.loading import parse_for_model
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 needs_bitsandbytes = pytest.mark.skipif(

@@ -4,10 +4,10 @@ from typing import Any
 
 from datasets import DatasetDict
 
-from hf_okt.core.assigning import assign
-from hf_okt.core.builder import SplitBuilder
-from hf_okt.core.data_arguments import BaseDataArguments
-from hf_okt.core.splits import Assignment
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.data.builder import SplitBuilder
+from hf_okt.core.data.split_choice import assign
+from hf_okt.core.data.splits import Assignment
 
 from .reading import FEATURES, read_posts
 

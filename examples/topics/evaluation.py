@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from statistics import mode
 from typing import Any
 
-from hf_okt.core import scoring
-from hf_okt.core.batching import is_main_process
-from hf_okt.core.loading import Built
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.evaluation import summary as scoring
+from hf_okt.core.models.loading import Built
 
 from .loading import load
 from .pipeline import Pipeline

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from hf_okt.core.arguments import parse_arguments
-from hf_okt.core.data_arguments import BaseDataArguments
-from hf_okt.core.exports import Card, ExportArguments, write_export
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.data.export import Card, ExportArguments, write_export
 
 from .builder import TopicsBuilder
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hf_okt.core.modeling import stored_config
+from hf_okt.core.models.base import stored_config
 
 from .modeling import TopicsConfig
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from hf_okt.core.arguments import parse_arguments
-from hf_okt.core.data_arguments import BaseDataArguments
-from hf_okt.core.readings import InspectionArguments, show_reading
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.data.raw_data import InspectionArguments, show_reading
 
 from .reading import read_posts
 

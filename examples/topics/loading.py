@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hf_okt.core.data_arguments import BaseDataArguments
-from hf_okt.core.loading import BackboneLoadingArguments, Built, build, load_as_asked, parse_for_model
-from hf_okt.core.local import LocalRecord
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.models.loading import BackboneLoadingArguments, Built, build, load_as_asked, parse_for_model
 
 from .builder import TopicsBuilder
 from .pipeline import Pipeline

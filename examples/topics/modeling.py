@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any
 
-from hf_okt.core.classification import ClassifierConfig, ClassifierModel
+from hf_okt.core.finetune.classifier import ClassifierConfig, ClassifierModel
 
 
 class TopicsConfig(ClassifierConfig):

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from hf_okt.core.batching import batched, sharded
+from hf_okt.core.distributed.processes import batched, sharded
 from hf_okt.core.text_requests import Texts, answer_texts
 
 from .modeling import TopicsModel

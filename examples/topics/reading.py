@@ -5,11 +5,11 @@ from typing import Any
 
 from datasets import Features, Value
 
-from hf_okt.core.data_arguments import BaseDataArguments
-from hf_okt.core.exports import locate, read_export
-from hf_okt.core.files import Files
-from hf_okt.core.readings import Reading
-from hf_okt.core.tables import frame_of, read_table
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.data.export import locate, read_export
+from hf_okt.core.data.raw_data import Reading
+from hf_okt.core.io.archives import Files
+from hf_okt.core.tables.table import frame_of, read_table
 
 FEATURES = Features(post=Value("string"), topic=Value("string"))
 _COLUMNS = {"post": ("text",), "topic": ("label",)}

@@ -5,11 +5,11 @@ from typing import Any
 
 from transformers import DataCollatorWithPadding
 
-from hf_okt.core import runs
-from hf_okt.core.backbone import load_tokenizer
-from hf_okt.core.classification import ClassifierTrainer, ClassifierTrainingArguments
-from hf_okt.core.data_arguments import BaseDataArguments
-from hf_okt.core.tuning import TuningSettings
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.finetune.classifier import ClassifierTrainer, ClassifierTrainingArguments
+from hf_okt.core.finetune.model import TuningSettings
+from hf_okt.core.models.backbone import load_tokenizer
+from hf_okt.core.training import run as runs
 
 from .builder import TopicsBuilder
 from .modeling import TopicsConfig, TopicsModel

@@ -9,14 +9,14 @@ from typing import Any
 
 from accelerate.utils import release_memory
 
-from hf_okt.core.batching import is_main_process, once
-from hf_okt.core.checkpoints import check_same_run, is_finished, rates_and_seed
 from hf_okt.core.display import figure_text, print_table
+from hf_okt.core.distributed.processes import is_main_process, once
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluations import METRICS_FILE, METRICS_FORMAT_VERSION
-from hf_okt.core.loading import BackboneLoadingArguments
-from hf_okt.core.modeling import stored_config
-from hf_okt.core.outputs import read_json, write_json
+from hf_okt.core.evaluation.metrics_file import METRICS_FILE, METRICS_FORMAT_VERSION
+from hf_okt.core.io.writing import read_json, write_json
+from hf_okt.core.models.base import stored_config
+from hf_okt.core.models.loading import BackboneLoadingArguments
+from hf_okt.core.training.checkpoints import check_same_run, is_finished, rates_and_seed
 
 logger = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import option
-from hf_okt.core.batching import is_main_process
-from hf_okt.core.outputs import RECORD_SUFFIXES, RECORDS_FORMAT_VERSION, check_output, write_records
-from hf_okt.core.splits import SPLITS
+from hf_okt.core.data.splits import SPLITS
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.io.writing import RECORD_SUFFIXES, RECORDS_FORMAT_VERSION, check_output, write_records
 
 logger = logging.getLogger(__name__)
 

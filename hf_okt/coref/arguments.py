@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hf_okt.core.arguments import at_least, check_choices, option, within
-from hf_okt.core.data_arguments import BaseDataArguments
+from hf_okt.core.data.arguments import BaseDataArguments
 
 MIN_LENGTH, MAX_LENGTH = 16, 8192
 MAX_BEAMS = 64

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 from datasets import DatasetDict
 
-from hf_okt.core.assigning import assign
-from hf_okt.core.builder import SplitBuilder
+from hf_okt.core.data.builder import SplitBuilder
+from hf_okt.core.data.split_choice import assign
+from hf_okt.core.data.splits import Assignment
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.splits import Assignment
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.documents import flat, large_enough
 from hf_okt.coref.reading import read_documents

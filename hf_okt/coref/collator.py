@@ -8,7 +8,7 @@ import torch
 from transformers import DataCollatorWithPadding
 
 from hf_okt.core.errors import UserError
-from hf_okt.core.losses import IGNORED
+from hf_okt.core.models.losses import IGNORED
 from hf_okt.coref.constraints import Grammar, State, is_legal
 from hf_okt.coref.markers import Markers, Marking
 from hf_okt.coref.segments import Source

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from hf_okt.core.assigning import folds_of
+from hf_okt.core.data.split_choice import folds_of
 from hf_okt.core.folds import cross_validate
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.evaluation import EvaluationArguments, evaluate

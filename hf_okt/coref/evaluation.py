@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hf_okt.core import scoring
-from hf_okt.core.batching import is_main_process
+from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError
-from hf_okt.core.loading import BackboneLoadingArguments, Built, parse_for_model
+from hf_okt.core.evaluation import summary as scoring
+from hf_okt.core.models.loading import BackboneLoadingArguments, Built, parse_for_model
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.baselines import string_match
 from hf_okt.coref.documents import large_enough

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from hf_okt.core.batching import batched, sharded
+from hf_okt.core.distributed.processes import batched, sharded
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.collator import DataCollatorForConstrainedSeq2Seq
 from hf_okt.coref.decoding import generate

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hf_okt.core.arguments import parse_arguments
-from hf_okt.core.readings import InspectionArguments, show_reading
+from hf_okt.core.data.raw_data import InspectionArguments, show_reading
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.documents import nested
 from hf_okt.coref.reading import read_documents

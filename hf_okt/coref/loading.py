@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from hf_okt.core.loading import BackboneLoadingArguments, Built, build, load_as_asked
-from hf_okt.core.local import LocalRecord
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.models.loading import BackboneLoadingArguments, Built, build, load_as_asked
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.builder import CorefBuilder
 from hf_okt.coref.folder import load_model

@@ -5,7 +5,7 @@ from typing import Any
 import datasets
 import evaluate
 
-from hf_okt.core.metrics import metric_info
+from hf_okt.core.evaluation.metric_modules import metric_info
 from hf_okt.coref.scorer import score
 
 _CITATION = "Pradhan et al., Scoring Coreference Partitions of Predicted Mentions, ACL 2014"

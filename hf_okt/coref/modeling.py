@@ -6,11 +6,11 @@ import torch
 from torch import nn
 from transformers import AutoModelForSeq2SeqLM, PreTrainedModel
 
+from hf_okt.core.distributed.launch import gathered
 from hf_okt.core.errors import UserError
-from hf_okt.core.launch import gathered
-from hf_okt.core.losses import IGNORED, TaskOutput
-from hf_okt.core.trainer import BaseTrainingArguments
-from hf_okt.core.tuning import TunedModel
+from hf_okt.core.finetune.model import TunedModel
+from hf_okt.core.models.losses import IGNORED, TaskOutput
+from hf_okt.core.training.trainer import BaseTrainingArguments
 from hf_okt.coref.configuration import CorefConfig
 from hf_okt.coref.constraints import Step
 from hf_okt.coref.markers import COPY, FIRST_LABEL, NEW

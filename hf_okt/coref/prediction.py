@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hf_okt.core.arguments import option
-from hf_okt.core.batching import is_main_process
-from hf_okt.core.loading import BackboneLoadingArguments, parse_for_model
-from hf_okt.core.outputs import RECORD_SUFFIXES, replacing
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.io.writing import RECORD_SUFFIXES, replacing
+from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
 from hf_okt.core.predictions import BasePredictionArguments, write_predictions
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.conll import conll_lines

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hf_okt.core.data.export import locate
+from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.exports import locate
-from hf_okt.core.files import decode
-from hf_okt.core.readings import Reading
-from hf_okt.core.sheets import Skipped, tally
-from hf_okt.core.tables import frame_of
-from hf_okt.core.yaml_documents import read_yaml
+from hf_okt.core.io.archives import decode
+from hf_okt.core.tables.sheet import Skipped, tally
+from hf_okt.core.tables.table import frame_of
+from hf_okt.core.tables.yaml_documents import read_yaml
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.documents import distinct, fault_of
 from hf_okt.coref.sources import FEATURES, Corpus, read_corpus, split_of

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from hf_okt.core.intervals import Figure, Weighted
-from hf_okt.core.scoring import Result
+from hf_okt.core.evaluation.bootstrap import Figure, Weighted
+from hf_okt.core.evaluation.summary import Result
 from hf_okt.coref.scorer import COUNTS, METRICS, scores
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from datasets import Features, Value
 
+from hf_okt.core.data.export import exported_task, locate, read_export
+from hf_okt.core.data.splits import SPELLINGS
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.exports import exported_task, locate, read_export
-from hf_okt.core.files import Files, decode, is_archive
-from hf_okt.core.sheets import Skipped, check_size
-from hf_okt.core.splits import SPELLINGS
+from hf_okt.core.io.archives import Files, decode, is_archive
+from hf_okt.core.tables.sheet import Skipped, check_size
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.conll import BEGIN, read_conll
 from hf_okt.coref.tables import Placed, read_rows

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, groupby
 from typing import Any
 
-from hf_okt.core import cells
-from hf_okt.core.columns import plain_name
-from hf_okt.core.tables import Source, Table, check_mapping, read_table
+from hf_okt.core.tables import cells
+from hf_okt.core.tables.columns import plain_name
+from hf_okt.core.tables.table import Source, Table, check_mapping, read_table
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.words import split_sentences, split_text
 

@@ -9,10 +9,10 @@ import numpy as np
 from transformers.trainer_utils import EvalLoopOutput
 
 from hf_okt.core.arguments import option
+from hf_okt.core.distributed.launch import shards_weights
 from hf_okt.core.errors import UserError
-from hf_okt.core.launch import shards_weights
-from hf_okt.core.sampling import LikeLengthSampler, data_seed
-from hf_okt.core.trainer import BaseTrainer, BaseTrainingArguments
+from hf_okt.core.training.samplers import LikeLengthSampler, data_seed
+from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.documents import Document
 from hf_okt.coref.encoding import examples

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hf_okt.core import runs
-from hf_okt.core.backbone import load_tokenizer
 from hf_okt.core.errors import UserError, listing
+from hf_okt.core.models.backbone import load_tokenizer
+from hf_okt.core.training import run as runs
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.builder import CorefBuilder
 from hf_okt.coref.configuration import CorefConfig, ModelSettings

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from hf_okt.core.arguments import option
-from hf_okt.core.data_arguments import SourceArguments
+from hf_okt.core.data.arguments import SourceArguments
 from hf_okt.core.errors import UserError
 
 NEVER_STORED = ("problem_files", "trust_pickle")

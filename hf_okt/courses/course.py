@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.readings import Reading
-from hf_okt.core.sheets import Skipped, tally
+from hf_okt.core.tables.sheet import Skipped, tally
 
 SUBMISSION_COLUMNS = (
     "submission",  # str, unique

@@ -6,14 +6,24 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hf_okt.core.columns import MissingColumns
+from hf_okt.core.data.export import is_hub_id, locate
 from hf_okt.core.errors import UserError
-from hf_okt.core.exports import is_hub_id, locate
-from hf_okt.core.files import Files, archive_stem, is_archive
-from hf_okt.core.tables import Source
-from hf_okt.courses import cpack, exported, folders, gradescope, introclass, prairielearn, progsnap2, research, tables
+from hf_okt.core.io.archives import Files, archive_stem, is_archive
+from hf_okt.core.tables.columns import MissingColumns
+from hf_okt.core.tables.table import Source
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
+from hf_okt.courses.formats import (
+    cpack,
+    exported,
+    folders,
+    gradescope,
+    introclass,
+    prairielearn,
+    progsnap2,
+    research,
+    tables,
+)
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -43,7 +53,7 @@ def _read_data(arguments: ReadingArguments) -> Course:
     if not arguments.data:
         raise UserError("--data is missing. Give a course's file, folder or archive, or try --data simulated.")
     if arguments.data == "simulated" and not Path(arguments.data).exists():
-        from hf_okt.courses.simulated import simulate_course
+        from hf_okt.courses.simulated.students import simulate_course
 
         return simulate_course()
     path = locate(arguments.data)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from hf_okt.core.arguments import check_choices, option
-from hf_okt.core.data_arguments import BaseDataArguments
+from hf_okt.core.data.arguments import BaseDataArguments
 
 
 @dataclass

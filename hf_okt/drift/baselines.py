@@ -5,7 +5,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from hf_okt.core.baselines import out_of_fold
+from hf_okt.core.evaluation.cross_fit import out_of_fold
 
 
 def baselines(training: pd.DataFrame, asked: pd.DataFrame, early: pd.Series) -> pd.DataFrame:

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 from datasets import DatasetDict
 
-from hf_okt.core.assigning import assign
-from hf_okt.core.builder import SplitBuilder
+from hf_okt.core.data.builder import SplitBuilder
+from hf_okt.core.data.raw_data import Reading
+from hf_okt.core.data.split_choice import assign
+from hf_okt.core.data.splits import Assignment
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.readings import Reading
-from hf_okt.core.splits import Assignment
 from hf_okt.drift.arguments import DataArguments
 from hf_okt.drift.periods import MAX_PERIODS, shared_labels, spans_of
 from hf_okt.drift.reading import FEATURES, read_texts

@@ -7,9 +7,9 @@ import pandas as pd
 from datasets import DatasetDict
 
 from hf_okt.core.arguments import at_least, check_choices, option
-from hf_okt.core.classification import ClassifierConfig
 from hf_okt.core.errors import UserError
-from hf_okt.core.tuning import TuningSettings
+from hf_okt.core.finetune.classifier import ClassifierConfig
+from hf_okt.core.finetune.model import TuningSettings
 from hf_okt.drift.periods import spans_of
 
 

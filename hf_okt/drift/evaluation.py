@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 from transformers.utils import CONFIG_NAME
 
-from hf_okt.core import scoring
-from hf_okt.core.batching import is_main_process
+from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.display import figure_text, print_table
+from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError
-from hf_okt.core.loading import BackboneLoadingArguments, Built, parse_for_model
-from hf_okt.core.local import LocalRecord
-from hf_okt.core.scoring import BaseEvaluationArguments
+from hf_okt.core.evaluation import summary as scoring
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments
+from hf_okt.core.models.loading import BackboneLoadingArguments, Built, parse_for_model
 from hf_okt.core.terminal import printable
 from hf_okt.drift.arguments import DataArguments
 from hf_okt.drift.baselines import baselines

@@ -6,7 +6,7 @@ from typing import Any
 from datasets import Dataset
 from transformers import PreTrainedTokenizerBase
 
-from hf_okt.core.backbone import max_positions
+from hf_okt.core.models.backbone import max_positions
 from hf_okt.drift.modeling import DriftModel
 
 Features = dict[str, list[int]]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from hf_okt.core.modeling import stored_config
+from hf_okt.core.models.base import stored_config
 from hf_okt.drift.configuration import DriftConfig
 from hf_okt.drift.modeling import DriftModel
 

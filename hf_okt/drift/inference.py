@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from hf_okt.core.batching import batched, sharded
+from hf_okt.core.distributed.processes import batched, sharded
 from hf_okt.drift.collator import DataCollatorForWildTime
 from hf_okt.drift.examples import Encoder, Features
 from hf_okt.drift.modeling import DriftModel

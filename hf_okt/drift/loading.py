@@ -1,7 +1,7 @@
 """A stored model and its data, made ready for `evaluate`, `predict` and `report`."""
 
-from hf_okt.core.loading import BackboneLoadingArguments, Built, build, load_as_asked
-from hf_okt.core.local import LocalRecord
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.models.loading import BackboneLoadingArguments, Built, build, load_as_asked
 from hf_okt.drift.arguments import DataArguments
 from hf_okt.drift.builder import DriftBuilder
 from hf_okt.drift.folder import load_model

@@ -6,8 +6,8 @@ from typing import Any
 import evaluate
 import numpy as np
 
-from hf_okt.core.intervals import Formula, Weighted, divided, in_bins, ratio
-from hf_okt.core.metrics import metric_info
+from hf_okt.core.evaluation.bootstrap import Formula, Weighted, divided, in_bins, ratio
+from hf_okt.core.evaluation.metric_modules import metric_info
 
 Summary = Callable[[np.ndarray, np.ndarray], Any]
 """A figure of the matrix, (..., stages, periods), and of the stage that first trained on each period, (periods,).

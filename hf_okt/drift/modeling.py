@@ -1,6 +1,6 @@
 """The model: a backbone with transformers' sequence-classification head."""
 
-from hf_okt.core.classification import ClassifierModel
+from hf_okt.core.finetune.classifier import ClassifierModel
 from hf_okt.drift.configuration import DriftConfig
 
 

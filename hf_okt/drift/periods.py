@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 
-from hf_okt.core import cells
 from hf_okt.core.errors import UserError
-from hf_okt.core.tables import Table
-from hf_okt.core.times import read_times
+from hf_okt.core.tables import cells
+from hf_okt.core.tables.table import Table
+from hf_okt.core.tables.times import read_times
 
 MAX_PERIODS = 300
 UNITS = {"year": "%Y", "month": "%Y-%m"}

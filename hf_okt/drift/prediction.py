@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Sequence
 
-from hf_okt.core.assigning import assign
-from hf_okt.core.batching import once
+from hf_okt.core.data.split_choice import assign
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.distributed.processes import once
 from hf_okt.core.errors import UserError
-from hf_okt.core.loading import BackboneLoadingArguments, parse_for_model
-from hf_okt.core.local import LocalRecord
+from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
 from hf_okt.core.predictions import BasePredictionArguments, write_predictions
 from hf_okt.core.terminal import printable
 from hf_okt.drift.arguments import DataArguments

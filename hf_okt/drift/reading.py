@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from datasets import Features, Value
 
+from hf_okt.core.data.export import damaged, exported_task, locate, read_export
+from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.exports import damaged, exported_task, locate, read_export
-from hf_okt.core.files import Files, is_archive
-from hf_okt.core.readings import Reading
-from hf_okt.core.tables import Source, check_mapping, frame_of, only_table, read_table
+from hf_okt.core.io.archives import Files, is_archive
+from hf_okt.core.tables.table import Source, check_mapping, frame_of, only_table, read_table
 from hf_okt.drift.arguments import DataArguments
 from hf_okt.drift.periods import UNITS, read_periods
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hf_okt.core.intervals import Figure
-from hf_okt.core.scoring import Result
+from hf_okt.core.evaluation.bootstrap import Figure
+from hf_okt.core.evaluation.summary import Result
 from hf_okt.drift import metrics
 
 

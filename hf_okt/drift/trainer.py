@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import EvalPrediction
 
-from hf_okt.core.classification import ClassifierTrainer
+from hf_okt.core.finetune.classifier import ClassifierTrainer
 from hf_okt.drift.collator import INDEXED, PLAIN, REPLAYED, shape_of
 from hf_okt.drift.metrics import Accuracy
 

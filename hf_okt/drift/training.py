@@ -11,15 +11,15 @@ from typing import Any
 from accelerate.utils import release_memory
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from hf_okt.core import runs
-from hf_okt.core.backbone import load_tokenizer
-from hf_okt.core.batching import once
-from hf_okt.core.checkpoints import LATEST, checkpoints_in
-from hf_okt.core.classification import ClassifierTrainingArguments
+from hf_okt.core.distributed.launch import gathered
+from hf_okt.core.distributed.processes import once
 from hf_okt.core.errors import UserError
-from hf_okt.core.launch import gathered
-from hf_okt.core.loading import Built
-from hf_okt.core.sampling import data_seed
+from hf_okt.core.finetune.classifier import ClassifierTrainingArguments
+from hf_okt.core.models.backbone import load_tokenizer
+from hf_okt.core.models.loading import Built
+from hf_okt.core.training import run as runs
+from hf_okt.core.training.checkpoints import LATEST, checkpoints_in
+from hf_okt.core.training.samplers import data_seed
 from hf_okt.drift.arguments import DataArguments
 from hf_okt.drift.builder import DriftBuilder
 from hf_okt.drift.collator import DataCollatorForWildTime

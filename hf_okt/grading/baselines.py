@@ -5,7 +5,7 @@ from scipy.sparse import csr_array, hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
-from hf_okt.core.baselines import out_of_fold
+from hf_okt.core.evaluation.cross_fit import out_of_fold
 from hf_okt.grading.reading import TEXTS
 
 

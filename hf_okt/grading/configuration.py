@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.arguments import at_least, option, within
-from hf_okt.core.classification import ClassifierConfig
 from hf_okt.core.errors import UserError
-from hf_okt.core.tuning import TuningSettings
+from hf_okt.core.finetune.classifier import ClassifierConfig
+from hf_okt.core.finetune.model import TuningSettings
 
 
 @dataclass(kw_only=True)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from hf_okt.core.assigning import folds_of
+from hf_okt.core.data.split_choice import folds_of
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments
 from hf_okt.core.folds import cross_validate
-from hf_okt.core.scoring import BaseEvaluationArguments
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.builder import graded_rows
 from hf_okt.grading.evaluation import evaluate

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from hf_okt.core import scoring
-from hf_okt.core.batching import is_main_process
 from hf_okt.core.display import figure_text, print_table
-from hf_okt.core.loading import BackboneLoadingArguments, Built, parse_for_model
-from hf_okt.core.scoring import BaseEvaluationArguments
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.evaluation import summary as scoring
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments
+from hf_okt.core.models.loading import BackboneLoadingArguments, Built, parse_for_model
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.baselines import baselines
 from hf_okt.grading.inference import Predictor, truncation_notes

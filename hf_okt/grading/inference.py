@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from accelerate.utils import send_to_device
 
-from hf_okt.core.batching import batched, sharded
+from hf_okt.core.distributed.processes import batched, sharded
 from hf_okt.grading.collator import DataCollatorForGrading
 from hf_okt.grading.folder import load_model
 from hf_okt.grading.reading import TEXTS

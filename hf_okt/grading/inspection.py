@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hf_okt.core.arguments import parse_arguments
-from hf_okt.core.readings import InspectionArguments, show_reading
+from hf_okt.core.data.raw_data import InspectionArguments, show_reading
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.reading import GRADERS, TEXTS, read_answers
 

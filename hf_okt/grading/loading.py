@@ -1,7 +1,7 @@
 """A stored model and graded answers, made ready for `evaluate` and `report`."""
 
-from hf_okt.core.loading import BackboneLoadingArguments, Built, build, load_as_asked
-from hf_okt.core.local import LocalRecord
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.models.loading import BackboneLoadingArguments, Built, build, load_as_asked
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.builder import GradingBuilder
 from hf_okt.grading.inference import Predictor

@@ -3,8 +3,8 @@
 import evaluate
 import numpy as np
 
-from hf_okt.core.intervals import Weighted, divided, in_bins, ratio, rmse
-from hf_okt.core.metrics import defined_values, metric_info
+from hf_okt.core.evaluation.bootstrap import Weighted, divided, in_bins, ratio, rmse
+from hf_okt.core.evaluation.metric_modules import defined_values, metric_info
 
 
 def mae(given: np.ndarray, predicted: np.ndarray) -> Weighted:

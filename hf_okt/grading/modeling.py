@@ -5,8 +5,8 @@ import torch
 from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_okt.core.backbone import max_positions
-from hf_okt.core.classification import ClassifierModel
+from hf_okt.core.finetune.classifier import ClassifierModel
+from hf_okt.core.models.backbone import max_positions
 from hf_okt.grading.collator import DataCollatorForGrading
 from hf_okt.grading.configuration import GradingConfig
 from hf_okt.grading.wording import BUCKETS, WEIGHTS, Wording

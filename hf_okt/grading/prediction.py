@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hf_okt.core.arguments import option
-from hf_okt.core.assigning import assign
-from hf_okt.core.batching import once
+from hf_okt.core.data.split_choice import assign
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.data.splits import SPLITS
+from hf_okt.core.distributed.processes import once
 from hf_okt.core.errors import UserError
-from hf_okt.core.loading import BackboneLoadingArguments, load_as_asked, parse_for_model
-from hf_okt.core.local import LocalRecord
+from hf_okt.core.models.loading import BackboneLoadingArguments, load_as_asked, parse_for_model
 from hf_okt.core.predictions import BasePredictionArguments, write_predictions
-from hf_okt.core.splits import SPLITS
 from hf_okt.core.terminal import printable
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.inference import Predictor, truncation_notes

@@ -11,14 +11,14 @@ from unicodedata import normalize
 import pandas as pd
 from datasets import Features, Value
 
-from hf_okt.core import cells
-from hf_okt.core.columns import plain_name
+from hf_okt.core.data.export import damaged, exported_task, locate, read_export
+from hf_okt.core.data.raw_data import Reading
+from hf_okt.core.data.splits import SPELLINGS
 from hf_okt.core.errors import listing
-from hf_okt.core.exports import damaged, exported_task, locate, read_export
-from hf_okt.core.files import Files, is_archive
-from hf_okt.core.readings import Reading
-from hf_okt.core.splits import SPELLINGS
-from hf_okt.core.tables import Source, Table, check_mapping, frame_of, only_table, read_table
+from hf_okt.core.io.archives import Files, is_archive
+from hf_okt.core.tables import cells
+from hf_okt.core.tables.columns import plain_name
+from hf_okt.core.tables.table import Source, Table, check_mapping, frame_of, only_table, read_table
 from hf_okt.grading.arguments import DataArguments
 
 TEXTS = ["question", "desired_answer", "student_answer"]

@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 from transformers import EvalPrediction
 
-from hf_okt.core.classification import ClassifierTrainer
 from hf_okt.core.display import figure_text
+from hf_okt.core.finetune.classifier import ClassifierTrainer
 from hf_okt.grading.metrics import Scores
 from hf_okt.grading.wording import Wording
 

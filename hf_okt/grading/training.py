@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hf_okt.core import runs
-from hf_okt.core.backbone import load_tokenizer
-from hf_okt.core.classification import ClassifierTrainingArguments
+from hf_okt.core.finetune.classifier import ClassifierTrainingArguments
+from hf_okt.core.models.backbone import load_tokenizer
+from hf_okt.core.training import run as runs
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.builder import GradingBuilder
 from hf_okt.grading.configuration import GradingConfig, ModelSettings

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.arguments import option, parse_arguments
+from hf_okt.core.data.raw_data import warn
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.outputs import RECORD_SUFFIXES, RECORDS_FORMAT_VERSION, check_output, write_records
-from hf_okt.core.readings import warn
+from hf_okt.core.io.writing import RECORD_SUFFIXES, RECORDS_FORMAT_VERSION, check_output, write_records
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.reading import read_course

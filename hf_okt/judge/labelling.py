@@ -10,7 +10,7 @@ import pandas as pd
 
 from hf_okt.core.errors import UserError
 from hf_okt.courses.course import Course, share_passed
-from hf_okt.courses.tables import course_to_frame
+from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.judge.judging import Judge
 from hf_okt.judge.verdicts import Judgement, Verdict
 

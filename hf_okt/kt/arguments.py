@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hf_okt.core.arguments import at_least, check_choices, option
-from hf_okt.core.data_arguments import BaseDataArguments
+from hf_okt.core.data.arguments import BaseDataArguments
 from hf_okt.courses.arguments import NEVER_STORED, ReadingArguments
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.sparse import csr_array, hstack
 from sklearn.linear_model import LogisticRegression
 
-from hf_okt.core.baselines import out_of_fold
+from hf_okt.core.evaluation.cross_fit import out_of_fold
 
 
 def baselines(training: pd.DataFrame, asked: pd.DataFrame, cross_fit: bool = False) -> pd.DataFrame:

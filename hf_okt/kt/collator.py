@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from transformers import DataCollatorWithPadding
 
-from hf_okt.core.losses import IGNORED
+from hf_okt.core.models.losses import IGNORED
 from hf_okt.kt.windows import NO_SKILL, Window
 
 

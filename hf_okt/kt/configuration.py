@@ -8,7 +8,7 @@ from datasets import Dataset
 
 from hf_okt.core.arguments import at_least, option, within
 from hf_okt.core.errors import UserError
-from hf_okt.core.modeling import TaskConfig
+from hf_okt.core.models.base import TaskConfig
 
 MAX_LEN = 2000
 

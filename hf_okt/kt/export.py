@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hf_okt.core.arguments import parse_arguments
-from hf_okt.core.exports import Card, ExportArguments, write_export
+from hf_okt.core.data.export import Card, ExportArguments, write_export
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.builder import KTBuilder
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from hf_okt.core.modeling import stored_config
+from hf_okt.core.models.base import stored_config
 from hf_okt.kt.configuration import KTConfig
 from hf_okt.kt.modeling import KTModel
 from hf_okt.kt.models import model_class

@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from accelerate.utils import send_to_device
 
-from hf_okt.core.batching import batched, sharded
+from hf_okt.core.distributed.processes import batched, sharded
 from hf_okt.kt.collator import DataCollatorForKT
 from hf_okt.kt.modeling import KTModel
 from hf_okt.kt.windows import Encoder, Window, WindowArguments, seen_before

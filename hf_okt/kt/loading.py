@@ -1,7 +1,7 @@
 """A stored model and a log, made ready for `evaluate`, `predict` and `report`."""
 
-from hf_okt.core.loading import Built, LoadingArguments, build, load_as_asked
-from hf_okt.core.local import LocalRecord
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.models.loading import Built, LoadingArguments, build, load_as_asked
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.builder import KTBuilder
 from hf_okt.kt.folder import load_model

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from hf_okt.core import cells
-from hf_okt.core.columns import MissingColumns
-from hf_okt.core.tables import Source, Table, check_mapping, read_table
-from hf_okt.core.times import read_times
+from hf_okt.core.tables import cells
+from hf_okt.core.tables.columns import MissingColumns
+from hf_okt.core.tables.table import Source, Table, check_mapping, read_table
+from hf_okt.core.tables.times import read_times
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.interactions import MAX_SKILLS, SKILL_SEPARATOR, Interaction, merged
 

@@ -2,10 +2,10 @@
 
 import evaluate
 
-from hf_okt.core import intervals
-from hf_okt.core.metrics import defined_values, metric_info
+from hf_okt.core.evaluation import bootstrap
+from hf_okt.core.evaluation.metric_modules import defined_values, metric_info
 
-FORMULAS = {"auc": intervals.auc, "accuracy": intervals.accuracy, "rmse": intervals.rmse}
+FORMULAS = {"auc": bootstrap.auc, "accuracy": bootstrap.accuracy, "rmse": bootstrap.rmse}
 
 
 class Answers(evaluate.Metric):

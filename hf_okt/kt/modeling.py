@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from hf_okt.core.losses import IGNORED, TaskOutput
-from hf_okt.core.modeling import TaskModel
+from hf_okt.core.models.base import TaskModel
+from hf_okt.core.models.losses import IGNORED, TaskOutput
 from hf_okt.kt.configuration import KTConfig
 
 MODELS: dict[str, type["KTModel"]] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hf_okt.core.loading import LoadingArguments, parse_for_model
+from hf_okt.core.models.loading import LoadingArguments, parse_for_model
 from hf_okt.core.predictions import BasePredictionArguments, write_predictions
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.interactions import SKILL_SEPARATOR

@@ -12,15 +12,16 @@ from typing import Any
 import pandas as pd
 from datasets import Features, Value
 
-from hf_okt.core.columns import MissingColumns
+from hf_okt.core.data.export import damaged, exported_task, locate, read_export
+from hf_okt.core.data.raw_data import Reading
+from hf_okt.core.data.splits import SPELLINGS, SPLITS
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.exports import damaged, exported_task, locate, read_export
-from hf_okt.core.files import Files, decode, is_archive
-from hf_okt.core.readings import Reading
-from hf_okt.core.sheets import Skipped, check_size
-from hf_okt.core.splits import SPELLINGS, SPLITS
-from hf_okt.core.tables import TABLE_SUFFIXES
-from hf_okt.courses import progsnap2, reading, research
+from hf_okt.core.io.archives import Files, decode, is_archive
+from hf_okt.core.tables.columns import MissingColumns
+from hf_okt.core.tables.sheet import Skipped, check_size
+from hf_okt.core.tables.table import TABLE_SUFFIXES
+from hf_okt.courses import reading
+from hf_okt.courses.formats import progsnap2, research
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.interactions import COLUMNS, MAX_SKILLS, Interaction, interactions_of, row_of
 from hf_okt.kt.long_table import read_long_table

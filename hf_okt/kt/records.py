@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from hf_okt.core.cells import shown
 from hf_okt.core.errors import UserError
+from hf_okt.core.tables.cells import shown
 from hf_okt.kt.interactions import MAX_SKILLS, Interaction
 
 FORMS = {

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from hf_okt.core.intervals import Figure
-from hf_okt.core.scoring import Result
+from hf_okt.core.evaluation.bootstrap import Figure
+from hf_okt.core.evaluation.summary import Result
 from hf_okt.kt.metrics import FORMULAS
 
 

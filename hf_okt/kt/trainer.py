@@ -7,8 +7,8 @@ import torch
 from scipy.special import expit
 from transformers import EvalPrediction
 
-from hf_okt.core.losses import IGNORED
-from hf_okt.core.trainer import BaseTrainer, BaseTrainingArguments
+from hf_okt.core.models.losses import IGNORED
+from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.kt.collator import DataCollatorForKT
 from hf_okt.kt.metrics import Answers
 from hf_okt.kt.windows import Window

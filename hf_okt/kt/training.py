@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hf_okt.core import runs
 from hf_okt.core.arguments import option
-from hf_okt.core.trainer import BaseTrainingArguments
+from hf_okt.core.training import run as runs
+from hf_okt.core.training.trainer import BaseTrainingArguments
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.builder import KTBuilder
 from hf_okt.kt.configuration import KTConfig, ModelSettings

@@ -11,14 +11,14 @@ import datasets
 import pandas as pd
 import pyarrow as pa
 
-from hf_okt.core.builder import SplitBuilder
-from hf_okt.core.splits import Assignment
+from hf_okt.core.data.builder import SplitBuilder
+from hf_okt.core.data.splits import Assignment
 from hf_okt.courses.course import Course
+from hf_okt.courses.privacy.redaction import redacted, with_comments_stripped
 from hf_okt.courses.reading import read_course
-from hf_okt.courses.redaction import redacted, with_comments_stripped
-from hf_okt.okt.arguments import DataArguments
-from hf_okt.okt.rows import describe, row_features, to_rows
-from hf_okt.okt.splitting import assign, kept_rows, leak_of
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.rows import describe, row_features, to_rows
+from hf_okt.okt.data.splitting import assign, kept_rows, leak_of
 
 logger = logging.getLogger(__name__)
 _CHUNK_ROWS = 10_000

@@ -11,11 +11,11 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import DataCollatorWithPadding, PreTrainedTokenizerBase
 
 from hf_okt.core.arguments import settings_of
-from hf_okt.core.losses import IGNORED
-from hf_okt.okt.features import STEP_OUTCOMES, centred
-from hf_okt.okt.history import Histories, History, ProblemView, Submission, Window
-from hf_okt.okt.prompts import Example, Prompter, PromptSettings, Tokens
-from hf_okt.okt.targets import targets_of
+from hf_okt.core.models.losses import IGNORED
+from hf_okt.okt.data.features import STEP_OUTCOMES, centred
+from hf_okt.okt.data.history import Histories, History, ProblemView, Submission, Window
+from hf_okt.okt.data.prompts import Example, Prompter, PromptSettings, Tokens
+from hf_okt.okt.data.targets import targets_of
 
 Row = Mapping[str, Any]
 

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from hf_okt.core.folds import cross_validate
-from hf_okt.core.loading import BackboneLoadingArguments
+from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.courses.reading import read_course
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt import run_settings
-from hf_okt.okt.arguments import DataArguments
-from hf_okt.okt.evaluation import EvaluationArguments, evaluate
-from hf_okt.okt.loading import CourseUnderModel
-from hf_okt.okt.program_checks import available_judge
-from hf_okt.okt.results import Effort
+from hf_okt.okt import defaults
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.splitting import kept_rows, student_folds
+from hf_okt.okt.evaluation.command import EvaluationArguments, evaluate
+from hf_okt.okt.evaluation.program_checks import available_judge
+from hf_okt.okt.evaluation.results import Effort
+from hf_okt.okt.inference.loading import CourseUnderModel
 from hf_okt.okt.scoring import HEADLINE
-from hf_okt.okt.splitting import kept_rows, student_folds
 from hf_okt.okt.training import train
 
 
 def main(argv: Sequence[str]) -> None:
     def parse(flags: Sequence[str]) -> tuple[Any, ...]:
-        return run_settings.parse(flags, {}, "hf-okt cross-validate okt", [Effort, JudgeArguments])
+        return defaults.parse(flags, {}, "hf-okt cross-validate okt", [Effort, JudgeArguments])
 
     def score(folder: str, data: DataArguments, loading: BackboneLoadingArguments) -> None:
         arguments = EvaluationArguments(**vars(effort))

@@ -11,21 +11,21 @@ import pandas as pd
 from rich.syntax import Syntax
 from rich.table import Table
 
-from hf_okt.core.batching import once
 from hf_okt.core.display import console
-from hf_okt.core.loading import BackboneLoadingArguments
-from hf_okt.core.outputs import write_records
+from hf_okt.core.distributed.processes import once
+from hf_okt.core.io.writing import write_records
+from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.courses.course import Course
-from hf_okt.courses.simulated import simulate_course
-from hf_okt.courses.tables import course_to_frame
+from hf_okt.courses.formats.tables import course_to_frame
+from hf_okt.courses.simulated.students import simulate_course
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt import run_settings, training
-from hf_okt.okt.arguments import DataArguments
-from hf_okt.okt.evaluation import EvaluationArguments, evaluate
-from hf_okt.okt.forecast import forecast
-from hf_okt.okt.generation import GenerationArguments
-from hf_okt.okt.history import Histories, Submission
-from hf_okt.okt.loading import CourseUnderModel
+from hf_okt.okt import defaults, training
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.history import Histories, Submission
+from hf_okt.okt.evaluation.command import EvaluationArguments, evaluate
+from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.okt.inference.answers import forecast
+from hf_okt.okt.inference.loading import CourseUnderModel
 from hf_okt.okt.report.command import ReportArguments, write_report
 
 _PROGRAM_TOKENS = 64
@@ -45,7 +45,7 @@ _RECIPE = {
 def main(argv: Sequence[str]) -> None:
     folders = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
     unused = next(folder for folder in folders if not folder.exists())
-    data, run, config, args = run_settings.parse(argv, _RECIPE | {"output_dir": str(unused)}, "hf-okt demo")
+    data, run, config, args = defaults.parse(argv, _RECIPE | {"output_dir": str(unused)}, "hf-okt demo")
     training.train(data, run, config, args)
 
     loading = BackboneLoadingArguments(trust_remote_code=run.trust_remote_code, use_cpu=args.use_cpu)

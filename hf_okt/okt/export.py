@@ -4,13 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hf_okt.core import exports
 from hf_okt.core.arguments import option, parse_arguments
-from hf_okt.courses.exported import manifest_of
+from hf_okt.core.data import export
+from hf_okt.courses.formats.exported import manifest_of
+from hf_okt.courses.privacy.redaction import pseudonymised, read_key
 from hf_okt.courses.reading import read_course
-from hf_okt.courses.redaction import pseudonymised, read_key
-from hf_okt.okt.arguments import DataArguments
 from hf_okt.okt.builder import CourseBuilder
+from hf_okt.okt.data.arguments import DataArguments
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _COLUMNS = {
 
 
 @dataclass
-class ExportArguments(exports.ExportArguments):
+class ExportArguments(export.ExportArguments):
     pseudonym_key_file: str | None = option(
         None, "A file with a secret key. Student ids become pseudonyms under it, and --redact is implied."
     )
@@ -46,12 +46,12 @@ def main(argv: Sequence[str]) -> None:
         builder.parts = {split: rows[rows.index.isin(part.index)] for split, part in builder.parts.items()}
     settings = {name: getattr(data, name) for name in _ON_THE_CARD} | {"order": builder.course.order}
     manifest = manifest_of(builder.course, data.problems or builder.course.problems)
-    exports.write_export(arguments, builder, _card(builder, key is not None), settings, **manifest)
+    export.write_export(arguments, builder, _card(builder, key is not None), settings, **manifest)
     if key is None and (data.redact or data.strip_comments):
         logger.warning("The rows keep their student ids. --pseudonym_key_file replaces them.")
 
 
-def _card(builder: CourseBuilder, pseudonyms: bool) -> exports.Card:
+def _card(builder: CourseBuilder, pseudonyms: bool) -> export.Card:
     data = builder.arguments
     done = {
         "replaced student ids with keyed pseudonyms": pseudonyms,
@@ -64,10 +64,10 @@ def _card(builder: CourseBuilder, pseudonyms: bool) -> exports.Card:
         measures += ". It left the ids in the rows as they were"
     paragraphs = [
         f"**This is students' work.** The export {measures or 'left ids and programs as they were'}. Times and style "
-        f"can still identify a student. The rows hold the beginnings of the tests, and `{exports.MANIFEST}` holds them "
+        f"can still identify a student. The rows hold the beginnings of the tests, and `{export.MANIFEST}` holds them "
         "whole, with any reference solutions.",
         builder.leak,
         "The data set has one row per submission to a programming course.",
     ]
     description, counted = "\n\n".join(filter(None, paragraphs)), {"student": "Students", "problem": "Problems"}
-    return exports.Card("okt", "Programming submissions", description, _COLUMNS, ["education", "code"], counted)
+    return export.Card("okt", "Programming submissions", description, _COLUMNS, ["education", "code"], counted)

@@ -7,16 +7,16 @@ from typing import Any
 from transformers import PreTrainedTokenizerBase
 
 from hf_okt.core.arguments import settings_of
-from hf_okt.core.local import LocalRecord
-from hf_okt.core.modeling import stored_config
-from hf_okt.core.shared_files import stored_tokenizer
-from hf_okt.core.splits import Assignment
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.data.splits import Assignment
+from hf_okt.core.hub.staging import stored_tokenizer
+from hf_okt.core.models.base import stored_config
 from hf_okt.okt.collator import DataCollatorForGranularDKT, DataCollatorForOKT
-from hf_okt.okt.configuration import GranularDKTConfig, OKTConfig
-from hf_okt.okt.history import Histories
-from hf_okt.okt.modeling import GranularDKTModel, OKTModel, TracingModel
-from hf_okt.okt.pass_fail import DataCollatorForPassFail
-from hf_okt.okt.prompts import PromptSettings
+from hf_okt.okt.data.history import Histories
+from hf_okt.okt.data.pass_fail import DataCollatorForPassFail
+from hf_okt.okt.data.prompts import PromptSettings
+from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig
+from hf_okt.okt.model.modeling import GranularDKTModel, OKTModel, TracingModel
 
 
 def record_of(histories: Histories, trained_on: Iterable[str]) -> LocalRecord:

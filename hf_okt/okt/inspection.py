@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hf_okt.core import readings
 from hf_okt.core.arguments import at_least, option, parse_arguments
+from hf_okt.core.data import raw_data
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.terminal import printable
+from hf_okt.courses.as_of import is_dated, time_text
 from hf_okt.courses.checks import study_warnings
 from hf_okt.courses.course import Course
 from hf_okt.courses.reading import read_course
-from hf_okt.okt.arguments import DataArguments
-from hf_okt.okt.cutoff import is_dated, time_text
+from hf_okt.okt.data.arguments import DataArguments
 
 _COLUMNS_NAMED = 40
 
 
 @dataclass
-class InspectionArguments(readings.InspectionArguments):
+class InspectionArguments(raw_data.InspectionArguments):
     """The settings of the prompt are those of `train`, repeated here because their own module imports torch."""
 
     show: int = option(0, "Print this many examples as the model sees them. This loads the backbone's tokenizer.")
@@ -40,9 +40,9 @@ def main(argv: Sequence[str]) -> None:
     data, arguments = parse_arguments("hf-okt inspect okt", [DataArguments, InspectionArguments], argv)
     course = read_course(data)
     reading = replace(course.reading(), warnings=[*course.warnings, *study_warnings(course, arguments.max_length)])
-    readings.show_reading(reading if arguments.json else _in_full(reading, course), arguments, _lengths(course))
+    raw_data.show_reading(reading if arguments.json else _in_full(reading, course), arguments, _lengths(course))
     if arguments.show:
-        from hf_okt.okt.examples import shown_examples
+        from hf_okt.okt.data.examples import shown_examples
 
         settings = ("max_length", "prompt_format", "instruction", "context_tokens")
         given = {name: value for name in settings if (value := getattr(arguments, name)) is not None}
@@ -50,7 +50,7 @@ def main(argv: Sequence[str]) -> None:
             print(f"\n{printable(example)}")
 
 
-def _in_full(reading: readings.Reading, course: Course) -> readings.Reading:
+def _in_full(reading: raw_data.Reading, course: Course) -> raw_data.Reading:
     unread = {
         table: {"(not read)": listing(own, _COLUMNS_NAMED)} for table, own in course.unread_columns.items() if own
     }

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from hf_okt.core.arguments import at_least, option
+from hf_okt.core.data.splits import SPLITS, shuffled
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.predictions import BasePredictionArguments, write_predictions
-from hf_okt.core.splits import SPLITS, shuffled
-from hf_okt.okt.forecast import forecast
-from hf_okt.okt.generation import GenerationArguments
-from hf_okt.okt.loading import CourseUnderModel, parse_for_model
-from hf_okt.okt.outlook import Outlook, OutlookArguments
+from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.okt.inference.answers import forecast
+from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
+from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
 
 logger = logging.getLogger(__name__)
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from hf_okt.core import intervals, scoring
-from hf_okt.core.intervals import Figure, paired
-from hf_okt.core.scoring import Result
+from hf_okt.core.evaluation import bootstrap
+from hf_okt.core.evaluation import summary as scoring
+from hf_okt.core.evaluation.bootstrap import Figure, paired
+from hf_okt.core.evaluation.summary import Result
+from hf_okt.okt.evaluation.swap import SWAPS
 from hf_okt.okt.metrics.diversity import Diversity
 from hf_okt.okt.metrics.outcomes import Outcomes
-from hf_okt.okt.swap import SWAPS
 
 HEADLINE = ("code_nll", "codebleu", "compile_rate", "outcome_agreement", "test_auc", "test_brier", "pass_auc")
 _OF_PROBABILITIES = ("auc", "f1", "accuracy", "brier", "calibration_error")
@@ -33,7 +34,7 @@ def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figur
     found = {}
     for metric, (total, count) in _RATIOS.items():
         rows = [(r["submission"], 0, r["student"], r[total], r[count] if count else 1) for r in own if total in r]
-        found[metric] = _figure(intervals.ratio, rows)
+        found[metric] = _figure(bootstrap.ratio, rows)
     tests = [
         (r["submission"], position, r["student"], *pair)
         for r in own
@@ -43,10 +44,10 @@ def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figur
         name: [(r["submission"], 0, r["student"], r.get(f"{name}_label"), r.get(f"{name}_prediction")) for r in own]
         for name in ("pass", "some_marks", "score")
     }
-    found["score_rmse"] = _figure(intervals.rmse, overall.pop("score"))
+    found["score_rmse"] = _figure(bootstrap.rmse, overall.pop("score"))
     for target, rows in {"test": tests, **overall}.items():
-        if auc := _figure(intervals.auc, rows):
-            found |= {f"{target}_{name}": Figure(getattr(intervals, name), auc.rows) for name in _OF_PROBABILITIES}
+        if auc := _figure(bootstrap.auc, rows):
+            found |= {f"{target}_{name}": Figure(getattr(bootstrap, name), auc.rows) for name in _OF_PROBABILITIES}
     return {metric: figure for metric, figure in found.items() if figure}
 
 
@@ -80,7 +81,7 @@ def _values(results: Sequence[Result]) -> dict[str, Any]:
 def _system_values(results: Sequence[Result], system: str) -> dict[str, float | None]:
     values: dict[str, float | None] = {}
     for metric, figure in figures(results, system).items():
-        if figure.formula is intervals.auc:
+        if figure.formula is bootstrap.auc:
             scores = Outcomes(keep_in_memory=True).compute(
                 predictions=figure.rows["b"].tolist(), references=figure.rows["a"].astype(int).tolist()
             )
@@ -116,7 +117,7 @@ def _swap_test(results: Sequence[Result]) -> dict[str, Any]:
     return test
 
 
-def _figure(formula: intervals.Formula, rows: Sequence[tuple[Any, ...]]) -> Figure | None:
+def _figure(formula: bootstrap.Formula, rows: Sequence[tuple[Any, ...]]) -> Figure | None:
     """From rows of submission, part of it, student, and the formula's two values. Rows without a label are left out."""
     if not (rows := [row for row in rows if row[3] is not None]):
         return None

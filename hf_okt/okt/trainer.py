@@ -11,13 +11,13 @@ from torch.utils.data import RandomSampler
 
 from hf_okt.core.arguments import at_least, check_choices, option
 from hf_okt.core.errors import UserError
-from hf_okt.core.sampling import SpreadSampler, data_seed
-from hf_okt.core.trainer import BaseTrainer, BaseTrainingArguments
-from hf_okt.okt.calibration import fit_calibration, uncalibrated
+from hf_okt.core.training.samplers import SpreadSampler, data_seed
+from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.folder import record_of
-from hf_okt.okt.inference import Predictor
-from hf_okt.okt.modeling import OKTModel
+from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.model.calibration import fit_calibration, uncalibrated
+from hf_okt.okt.model.modeling import OKTModel
 
 
 @dataclass

@@ -7,21 +7,22 @@ from typing import Any
 from datasets import Dataset, DatasetDict
 from transformers import PreTrainedModel, set_seed
 
-from hf_okt.core import backbone, runs
-from hf_okt.core.checkpoints import check_same_run
+from hf_okt.core.data.splits import shuffled
+from hf_okt.core.distributed.launch import gathered, weight_shards, without_sharding
 from hf_okt.core.errors import UserError
-from hf_okt.core.launch import gathered, weight_shards, without_sharding
-from hf_okt.core.splits import shuffled
+from hf_okt.core.models import backbone
+from hf_okt.core.training import run as runs
+from hf_okt.core.training.checkpoints import check_same_run
 from hf_okt.courses.reading import read_course
-from hf_okt.okt.arguments import DataArguments
 from hf_okt.okt.builder import CourseBuilder
 from hf_okt.okt.collator import DataCollatorForGranularDKT
-from hf_okt.okt.configuration import GranularDKTConfig, OKTConfig
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.history import Histories
+from hf_okt.okt.data.pass_fail import per_test
+from hf_okt.okt.defaults import OUTCOME_TRAINING, RunArguments, parse, settle_length
 from hf_okt.okt.folder import collator_for
-from hf_okt.okt.history import Histories
-from hf_okt.okt.modeling import GranularDKTModel, OKTModel, TracingModel, start_tests_from_text
-from hf_okt.okt.pass_fail import per_test
-from hf_okt.okt.run_settings import OUTCOME_TRAINING, RunArguments, parse, settle_length
+from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig
+from hf_okt.okt.model.modeling import GranularDKTModel, OKTModel, TracingModel, start_tests_from_text
 from hf_okt.okt.trainer import OKTTrainer, OKTTrainingArguments
 
 logger = logging.getLogger(__name__)

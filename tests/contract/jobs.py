@@ -33,7 +33,7 @@ def run(job, outcome):
 if __name__ == "__main__":
     if importlib.util.find_spec("deepspeed"):
         importlib.import_module("deepspeed").ops.__compatible_ops__ = {}  # Else it first compiles an all-reduce.
-    importlib.import_module("hf_okt.core.runs")
+    importlib.import_module("hf_okt.core.training.run")
     gc.freeze()  # The libraries collect garbage often, and would go through all that is imported each time.
     plan = Path(sys.argv[1])
     for name, job in json.loads(plan.read_text()).items():

@@ -5,9 +5,9 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
-from hf_okt.core.classification import ClassifierConfig, ClassifierModel
-from hf_okt.core.trainer import BaseTrainingArguments
-from hf_okt.core.tuning import TunedConfig, TunedModel
+from hf_okt.core.finetune.classifier import ClassifierConfig, ClassifierModel
+from hf_okt.core.finetune.model import TunedConfig, TunedModel
+from hf_okt.core.training.trainer import BaseTrainingArguments
 from tests.contract.cases import tiny_backbone
 
 TEXTS = ["a stack is last in, first out", "a queue is first in, first out"]

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hf_okt.core import cells, sheets
 from hf_okt.core.errors import UserError
-from hf_okt.core.tables import check_mapping, read_table
+from hf_okt.core.tables import cells, sheet
+from hf_okt.core.tables.table import check_mapping, read_table
 
 COLUMNS = {"id": ("subject_id", "user"), "text": (), "value": ()}
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=50)
@@ -168,7 +168,7 @@ def test_another_encoding_is_read_when_named():
     [("MAX_ROWS", "over 1 rows"), ("MAX_TABLE_BYTES", "GiB"), ("MAX_CELL_CHARACTERS", "a cell of")],
 )
 def test_a_table_past_a_limit_is_refused(monkeypatch, limit, message):
-    monkeypatch.setattr(sheets, limit, 1)
+    monkeypatch.setattr(sheet, limit, 1)
     with pytest.raises(UserError, match=message):
         read("id,text\n1,xx\n2,y\n")
 

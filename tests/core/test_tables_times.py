@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_okt.core.errors import UserError
-from hf_okt.core.tables import read_table
-from hf_okt.core.times import read_times
+from hf_okt.core.tables.table import read_table
+from hf_okt.core.tables.times import read_times
 
 MOMENT = datetime(2024, 3, 14, 15, 30, tzinfo=UTC).timestamp()
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_okt.core.errors import UserError
-from hf_okt.core.yaml_documents import read_yaml
+from hf_okt.core.tables.yaml_documents import read_yaml
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 texts = st.text("a0:-.\n é", max_size=6)

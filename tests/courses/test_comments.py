@@ -1,6 +1,6 @@
 import pytest
 
-from hf_okt.courses.comments import own_mask
+from hf_okt.courses.privacy.comments import own_mask
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_a_cut_off_git_repository_is_refused(tmp_path, write, read, bare, files)
 
 
 def test_a_commit_past_the_limit_is_refused(tmp_path, write, read, monkeypatch):
-    monkeypatch.setattr("hf_okt.courses.progsnap2.git.MAX_ENTRIES", 1)
+    monkeypatch.setattr("hf_okt.courses.formats.progsnap2.git.MAX_ENTRIES", 1)
     with pytest.raises(UserError, match=r"commit \w+ has over 1 files"):
         read(write(progsnap2(commits(tmp_path / "course/CodeStates", bare=False))))
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from hf_okt.core.errors import UserError
-from hf_okt.core.files import Files
-from hf_okt.courses import cpack
+from hf_okt.core.io.archives import Files
 from hf_okt.courses.arguments import ReadingArguments
+from hf_okt.courses.formats import cpack
 from hf_okt.judge import Judge, sandbox_problem
 from hf_okt.judge.sandbox import SYSTEM_PATH
 

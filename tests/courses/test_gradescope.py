@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from hf_okt.core.errors import UserError
-from hf_okt.courses import programs
+from hf_okt.courses.reader_parts import programs
 
 METADATA = """\
 ---

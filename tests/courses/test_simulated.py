@@ -5,7 +5,7 @@ import runpy
 
 import pytest
 
-from hf_okt.courses.simulated import simulate_course
+from hf_okt.courses.simulated.students import simulate_course
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hf_okt.core.errors import UserError
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Problem, TestCase
+from hf_okt.courses.formats.tables import course_from_frames, course_to_frame
 from hf_okt.courses.reading import read_course
-from hf_okt.courses.simulated import simulate_course
-from hf_okt.courses.tables import course_from_frames, course_to_frame
+from hf_okt.courses.simulated.students import simulate_course
 
 SUBMISSIONS = pd.DataFrame(
     {

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer, BatchEncoding, DataCollatorWithPadding
 
 from hf_okt import DataCollatorForWildTime, UserError
-from hf_okt.core.classification import ClassifierTrainingArguments
+from hf_okt.core.finetune.classifier import ClassifierTrainingArguments
 from hf_okt.drift.configuration import DriftConfig
 from hf_okt.drift.modeling import DriftModel
 from hf_okt.drift.trainer import DriftTrainer

@@ -7,7 +7,7 @@ from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hf_okt.core.losses import IGNORED
+from hf_okt.core.models.losses import IGNORED
 from hf_okt.kt.collator import DataCollatorForKT
 from hf_okt.kt.configuration import KTConfig
 from hf_okt.kt.inference import Predictor

@@ -8,8 +8,8 @@ import pytest
 import hf_okt
 from hf_okt import OKTConfig, UserError
 from hf_okt.okt.builder import CourseBuilder
-from hf_okt.okt.history import Histories
-from hf_okt.okt.rows import to_rows
+from hf_okt.okt.data.history import Histories
+from hf_okt.okt.data.rows import to_rows
 
 
 def load(data, **settings):

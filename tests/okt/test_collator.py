@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from transformers import DataCollatorWithPadding
 
 from hf_okt import DataCollatorForOKT, UserError
-from hf_okt.core.losses import IGNORED
+from hf_okt.core.models.losses import IGNORED
 from hf_okt.courses.course import Course, Problem, TestCase
-from hf_okt.okt.history import Histories
-from hf_okt.okt.pass_fail import DataCollatorForPassFail, per_test
-from hf_okt.okt.rows import describe, to_rows
+from hf_okt.okt.data.history import Histories
+from hf_okt.okt.data.pass_fail import DataCollatorForPassFail, per_test
+from hf_okt.okt.data.rows import describe, to_rows
 from hf_okt.okt.trainer import by_student
 
 AWKWARD = ["a", " ", "\n", "\t", ":", "é", "{{ x }}", "<|end|>", "<|turn|>", "<s>", "<pad>", "Student written code:"]

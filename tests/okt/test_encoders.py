@@ -6,7 +6,7 @@ from torch import nn
 
 import hf_okt
 from hf_okt.cli import main
-from hf_okt.okt import encoders
+from hf_okt.okt.model import encoders
 
 PLUGIN = """
 import hf_okt

@@ -4,12 +4,12 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from hf_okt.core import packing, token_losses
-from hf_okt.core.backbone import without_lora
-from hf_okt.core.merging import merged_lora
-from hf_okt.core.packing import allow_packing, packed, packs
-from hf_okt.okt import slots
-from hf_okt.okt.generation import GenerationArguments, Generator
+from hf_okt.core.models import packing, token_losses
+from hf_okt.core.models.backbone import without_lora
+from hf_okt.core.models.lora import merged_lora
+from hf_okt.core.models.packing import allow_packing, packed, packs
+from hf_okt.okt.generation import slots
+from hf_okt.okt.generation.generator import GenerationArguments, Generator
 
 
 @pytest.fixture

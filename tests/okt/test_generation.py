@@ -3,10 +3,10 @@ from random import Random
 import pytest
 import torch
 
-from hf_okt.core.packing import packs
-from hf_okt.okt import generation
-from hf_okt.okt.drafts import Draft, Drafter
-from hf_okt.okt.generation import GenerationArguments, Generator
+from hf_okt.core.models.packing import packs
+from hf_okt.okt.generation import generator as generation
+from hf_okt.okt.generation.drafts import Draft, Drafter
+from hf_okt.okt.generation.generator import GenerationArguments, Generator
 
 
 @pytest.fixture

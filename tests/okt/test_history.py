@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import hf_okt
-from hf_okt.okt import baselines
+from hf_okt.okt.data.history import Histories
+from hf_okt.okt.evaluation import baselines
 from hf_okt.okt.folder import collator_for
-from hf_okt.okt.history import Histories
 
 ASKED = "s/4"
 

@@ -10,12 +10,12 @@ from sklearn.metrics import roc_auc_score
 
 from hf_okt.cli import main
 from hf_okt.core.report.verdicts import Verdict
-from hf_okt.courses.simulated import simulate_course
-from hf_okt.courses.tables import course_to_frame
+from hf_okt.courses.formats.tables import course_to_frame
+from hf_okt.courses.simulated.students import simulate_course
+from hf_okt.okt.data.targets import Kind
 from hf_okt.okt.folder import load_model
 from hf_okt.okt.report import checks, command, evaluated
 from hf_okt.okt.report.classroom import AT_ONCE, IN_THE_END, UNSCORED, UNSOLVED
-from hf_okt.okt.targets import Kind
 
 SIMULATED = simulate_course(students=40)
 PROBLEMS = list(SIMULATED.problems)

@@ -10,8 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from hf_okt.cli import main
 from hf_okt.courses.course import TestCase
-from hf_okt.courses.simulated import simulate_course
-from hf_okt.courses.tables import course_to_frame
+from hf_okt.courses.formats.tables import course_to_frame
+from hf_okt.courses.simulated.students import simulate_course
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")

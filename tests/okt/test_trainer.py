@@ -6,11 +6,11 @@ from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
 import hf_okt
 from hf_okt import DataCollatorForOKT, OKTConfig, OKTModel, OKTTrainer, OKTTrainingArguments, UserError
-from hf_okt.core.sampling import SpreadSampler
-from hf_okt.okt.calibration import fit_calibration
-from hf_okt.okt.generation import GenerationArguments
-from hf_okt.okt.inference import Predictor
-from hf_okt.okt.targets import Kind
+from hf_okt.core.training.samplers import SpreadSampler
+from hf_okt.okt.data.targets import Kind
+from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.model.calibration import fit_calibration
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 import hf_okt
-from hf_okt.core.backbone import BackboneSettings, load_backbone, load_tokenizer
+from hf_okt.core.models.backbone import BackboneSettings, load_backbone, load_tokenizer
 
 KERNEL = "kernels-community/flash-attn2"
 

@@ -16,11 +16,11 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 import hf_okt
 from hf_okt.cli import main
-from hf_okt.core import backbone
-from hf_okt.core.launch import check_launch
+from hf_okt.core.distributed.launch import check_launch
+from hf_okt.core.models import backbone
+from hf_okt.okt.defaults import parse
 from hf_okt.okt.folder import collator_for, load_model
-from hf_okt.okt.inference import Predictor
-from hf_okt.okt.run_settings import parse
+from hf_okt.okt.inference.predictor import Predictor
 
 ROOT = Path(__file__).parents[2]
 needs_bitsandbytes = pytest.mark.skipif(

@@ -13,7 +13,7 @@ from huggingface_hub import ModelCard
 import hf_okt
 from hf_okt import OKTModel, OKTTrainer, OKTTrainingArguments, UserError, push_to_hub
 from hf_okt.cli import main
-from hf_okt.core.shared_files import hub_source
+from hf_okt.core.hub.staging import hub_source
 
 SHARED = {"README.md", "chat_template.jinja", "config.json", "model.safetensors"}
 SHARED |= {"tokenizer.json", "tokenizer_config.json"}

@@ -11,12 +11,12 @@ import hf_okt
 from hf_okt import UserError
 from hf_okt.cli import main
 from hf_okt.courses.arguments import ReadingArguments
-from hf_okt.courses.comments import without_comments
+from hf_okt.courses.privacy.comments import without_comments
+from hf_okt.courses.privacy.redaction import redacted
+from hf_okt.courses.privacy.roster import read_roster
 from hf_okt.courses.reading import read_course
-from hf_okt.courses.redaction import redacted
-from hf_okt.courses.roster import read_roster
-from hf_okt.okt.loading import CourseUnderModel, parse_for_model
-from hf_okt.okt.prompts import Tokens
+from hf_okt.okt.data.prompts import Tokens
+from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
 
 ROSTER = """\
 name,student id,email
@@ -184,7 +184,8 @@ def test_training_and_evaluation_see_no_planted_name_and_store_no_roster(planted
     with pytest.MonkeyPatch.context() as patch:
         tokenise = Tokens.many
         patch.setattr(
-            "hf_okt.okt.prompts.Tokens.many", lambda self, texts: tokenise(self, [seen.append(t) or t for t in texts])
+            "hf_okt.okt.data.prompts.Tokens.many",
+            lambda self, texts: tokenise(self, [seen.append(t) or t for t in texts]),
         )
         main(["train", "okt", *train_flags, *data, *flags, "--output_dir", str(folder)])
     assert any("return" in text for text in seen)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hf_okt.core.batching import is_main_process
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments
 from hf_okt.core.report.trust import BaseReportArguments, trust_in, write_report
 from hf_okt.core.report.verdicts import Measure
-from hf_okt.core.scoring import BaseEvaluationArguments
 
 from ..evaluation import scored
 from ..loading import load

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 import hf_okt
-from hf_okt.core.outputs import replacing
+from hf_okt.core.io.writing import replacing
 from hf_okt.core.report.listings import code_styles
 
 REPORT_SUFFIXES = (".html", ".htm")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import option
-from hf_okt.core.evaluations import METRICS_FILE, METRICS_FORMAT_VERSION
-from hf_okt.core.outputs import check_output, read_json
+from hf_okt.core.evaluation.metrics_file import METRICS_FILE, METRICS_FORMAT_VERSION
+from hf_okt.core.io.writing import check_output, read_json
 from hf_okt.core.report.page import REPORT_SUFFIXES, counted, write_page
 from hf_okt.core.report.verdicts import MODEL, Comparison, Measure, Standing, summaries, verdict_of
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from hf_okt.core.intervals import FEWEST_UNITS, Figure, paired
+from hf_okt.core.evaluation.bootstrap import FEWEST_UNITS, Figure, paired
 from hf_okt.core.report import charts
 
 MODEL = "This model"

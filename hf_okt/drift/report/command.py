@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from hf_okt.core.batching import is_main_process, once
-from hf_okt.core.evaluations import read_evaluation
-from hf_okt.core.loading import BackboneLoadingArguments, parse_for_model
+from hf_okt.core.distributed.processes import is_main_process, once
+from hf_okt.core.evaluation.metrics_file import read_evaluation
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments, Result
+from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
 from hf_okt.core.report import charts
 from hf_okt.core.report.page import counted
 from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
 from hf_okt.core.report.verdicts import MODEL, Measure
-from hf_okt.core.scoring import BaseEvaluationArguments, Result
 from hf_okt.drift.arguments import DataArguments
 from hf_okt.drift.evaluation import scored
 from hf_okt.drift.loading import load

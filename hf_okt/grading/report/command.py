@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hf_okt.core.arguments import at_least, option
-from hf_okt.core.batching import is_main_process
-from hf_okt.core.loading import BackboneLoadingArguments, parse_for_model
+from hf_okt.core.data.splits import SPLITS
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments
+from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
 from hf_okt.core.report.page import counted
 from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
 from hf_okt.core.report.verdicts import Measure
-from hf_okt.core.scoring import BaseEvaluationArguments
-from hf_okt.core.splits import SPLITS
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.evaluation import scored
 from hf_okt.grading.loading import load

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import at_least, option
-from hf_okt.core.batching import is_main_process
+from hf_okt.core.data.splits import SPLITS, shuffled
+from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.loading import LoadingArguments, parse_for_model
+from hf_okt.core.models.loading import LoadingArguments, parse_for_model
 from hf_okt.core.report.page import counted
 from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
 from hf_okt.core.report.verdicts import Measure
-from hf_okt.core.splits import SPLITS, shuffled
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.evaluation import EvaluationArguments, scored
 from hf_okt.kt.loading import load

@@ -7,7 +7,7 @@ from typing import Any
 
 import evaluate
 
-from hf_okt.core.metrics import metric_info
+from hf_okt.core.evaluation.metric_modules import metric_info
 
 _PARTS = ("ngram_match_score", "weighted_ngram_match_score", "syntax_match_score", "dataflow_match_score")
 _LOOP = r"\b(?:for|while)\b"

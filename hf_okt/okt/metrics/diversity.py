@@ -4,7 +4,7 @@ import re
 
 import evaluate
 
-from hf_okt.core.metrics import metric_info
+from hf_okt.core.evaluation.metric_modules import metric_info
 
 WORD = r"\w+|[^\w\s]"
 

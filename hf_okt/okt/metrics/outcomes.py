@@ -4,8 +4,8 @@ import evaluate
 import numpy as np
 from sklearn import metrics
 
-from hf_okt.core.intervals import calibration_error
-from hf_okt.core.metrics import metric_info
+from hf_okt.core.evaluation.bootstrap import calibration_error
+from hf_okt.core.evaluation.metric_modules import metric_info
 
 
 class Outcomes(evaluate.Metric):

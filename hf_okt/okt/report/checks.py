@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from hf_okt.core import intervals
-from hf_okt.core.intervals import Figure
+from hf_okt.core.evaluation import bootstrap
+from hf_okt.core.evaluation.bootstrap import Figure
 from hf_okt.core.report import charts
 from hf_okt.core.report.page import counted, percent
 from hf_okt.core.report.verdicts import Comparison, Measure, compare
-from hf_okt.okt import baselines
-from hf_okt.okt.forecast import outcomes_by_row
-from hf_okt.okt.outlook import Outlook, first_tries
-from hf_okt.okt.swap import find_donors, swapped_rows
-from hf_okt.okt.targets import Kind
+from hf_okt.okt.data.targets import Kind
+from hf_okt.okt.evaluation import baselines
+from hf_okt.okt.evaluation.swap import find_donors, swapped_rows
+from hf_okt.okt.inference.answers import outcomes_by_row
+from hf_okt.okt.inference.class_forecast import Outlook, first_tries
 
 RULES = {
     "pass_rate": ("Pass rate", "how often other students passed. It ignores who the student is."),
@@ -134,7 +134,7 @@ def auc_of(targets: pd.DataFrame, kind: Kind, column: str) -> Figure:
     rows = targets[(targets["kind"] == kind) & targets["label"].notna()]
     index = pd.Index([f"{name}#{key}" for name, key in zip(rows["submission"], rows["key"], strict=True)], dtype=object)
     return Figure(
-        intervals.auc, rows[["student", "label", column]].set_axis(["student", "a", "b"], axis=1).set_axis(index)
+        bootstrap.auc, rows[["student", "label", column]].set_axis(["student", "a", "b"], axis=1).set_axis(index)
     )
 
 
@@ -150,6 +150,6 @@ def _curve(targets: pd.DataFrame) -> list[tuple[float, charts.Estimate]]:
     points: list[tuple[float, charts.Estimate]] = []
     for _, rows in targets.groupby(np.minimum((targets["probability"] * _BINS).astype(int), _BINS - 1)):
         if len(rows) >= _FEWEST_IN_A_BIN:
-            share = Figure(intervals.ratio, pd.DataFrame({"student": rows["student"], "a": rows["label"], "b": 1.0}))
+            share = Figure(bootstrap.ratio, pd.DataFrame({"student": rows["student"], "a": rows["label"], "b": 1.0}))
             points.append((float(rows["probability"].mean()), (float(rows["label"].mean()), share.interval())))
     return points

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hf_okt.core.arguments import at_least, option
-from hf_okt.core.batching import is_main_process
 from hf_okt.core.display import figure_text, print_table
-from hf_okt.core.outputs import check_output
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.io.writing import check_output
 from hf_okt.core.report.page import REPORT_SUFFIXES, counted, write_page
 from hf_okt.core.report.verdicts import summaries
 from hf_okt.core.terminal import printable
-from hf_okt.okt.arguments import DataArguments
-from hf_okt.okt.generation import GenerationArguments
-from hf_okt.okt.loading import CourseUnderModel, parse_for_model
-from hf_okt.okt.outlook import Outlook, OutlookArguments
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
+from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
 from hf_okt.okt.report.checks import RULES, Check, check_forecasts
 from hf_okt.okt.report.classroom import Classroom
 from hf_okt.okt.report.evaluated import last_evaluation

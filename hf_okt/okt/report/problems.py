@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from hf_okt.courses.course import TestCase
+from hf_okt.okt.data.rows import TEST_TEXT_CHARACTERS
 from hf_okt.okt.report.classroom import Cell, Classroom, Student
-from hf_okt.okt.rows import TEST_TEXT_CHARACTERS
 
 _STUDENTS_SHOWN = 10
 _ALIKE = 0.05

@@ -1,0 +1,93 @@
+"""The `datasets` builder of rows that have been read and assigned to splits."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import datasets
+import pandas as pd
+import pyarrow as pa
+from datasets.exceptions import DatasetGenerationError
+
+from hf_okt.core.data.raw_data import Reading
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.data.splits import SPLITS, Assignment
+from hf_okt.core.io.writing import writing
+from hf_okt.core.terminal import printable
+
+logger = logging.getLogger(__name__)
+_CHUNK_ROWS = 1_000
+
+
+class SplitBuilder(datasets.ArrowBasedBuilder):
+    """Gives the splits train, validation and test. A split without rows is left out.
+
+    `rows` are those of `reading` after the task's filters, with a column of plain Python values for each of `features`.
+    What `assignment` does not list is held out in `test`. `notes` say what the filters left out. The data is read anew
+    each time, and the cache is named after all that the rows are made of, so it cannot be stale.
+    """
+
+    VERSION = datasets.Version("1.0.0")
+
+    def __init__(
+        self,
+        reading: Reading,
+        rows: pd.DataFrame,
+        features: datasets.Features,
+        assignment: Assignment,
+        notes: list[str] | None = None,
+        cache_dir: str | None = None,
+    ) -> None:
+        self.reading, self.features, self.notes = reading, features, [*reading.notes(), *(notes or ())]
+        splits = rows[assignment.unit].map(assignment.splits).astype(object).fillna("test")
+        self.parts = {split: rows[splits == split] for split in SPLITS if (splits == split).any()}
+        for note in self.notes:
+            logger.warning(printable(note))
+        self.record = LocalRecord(assignment, self._digest())
+        # Releases of datasets spell the features differently, and cannot read each other's caches.
+        name = hashlib.sha256(f"{features!r}{self.record.digest}".encode()).hexdigest()[:32]
+        # To allow streaming, datasets 3.6 would make a lock file beside this package, where a user may not write.
+        with patch("datasets.builder.extend_dataset_builder_for_streaming"):
+            super().__init__(cache_dir=cache_dir, dataset_name="hf_okt", config_name=name)
+
+    def dataset(self) -> datasets.DatasetDict:
+        with writing(Path(self._cache_dir_root)):
+            try:
+                self.download_and_prepare()
+            except DatasetGenerationError as error:
+                raise error.__cause__ or error from None
+        return self.as_dataset()
+
+    def tables_of(self, split: str) -> Iterator[pa.Table]:
+        return (pa.Table.from_pydict(columns, self.features.arrow_schema) for columns in self._chunks(split))
+
+    def exported_schema(self) -> pa.Schema:
+        """datasets 3.6 cannot read how later releases describe a list. It infers all but the names of labels anyway."""
+        labels = {name: each for name, each in self.features.items() if isinstance(each, datasets.ClassLabel)}
+        schema = self.features.arrow_schema.remove_metadata()
+        return schema.with_metadata(datasets.Features(labels).arrow_schema.metadata) if labels else schema
+
+    def _chunks(self, split: str) -> Iterator[dict[str, list[Any]]]:
+        for start in range(0, len(self.parts[split]), _CHUNK_ROWS):
+            chunk = self.parts[split].iloc[start : start + _CHUNK_ROWS][list(self.features)].astype(object)
+            yield {name: chunk[name].where(chunk[name].notna(), None).tolist() for name in chunk}
+
+    def _digest(self) -> str:
+        digest = hashlib.sha256()
+        for split in self.parts:
+            for columns in self._chunks(split):
+                digest.update(json.dumps([split, columns]).encode())
+        return digest.hexdigest()
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(features=self.features)
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        return [datasets.SplitGenerator(split, {"split": split}) for split in self.parts]
+
+    def _generate_tables(self, split: str) -> Iterator[tuple[Any, pa.Table]]:
+        return enumerate(self.tables_of(split))

@@ -1,0 +1,76 @@
+"""Choose the split of a task's rows: as a model was trained, as the flags ask, or as the source gives it."""
+
+import logging
+from collections.abc import Iterable
+
+import pandas as pd
+
+from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.data.splits import Assignment, read_split_file, shuffled, split_by_fold, split_in_order
+from hf_okt.core.errors import UserError, listing
+
+logger = logging.getLogger(__name__)
+
+
+def assign(
+    rows: pd.DataFrame, unit: str, arguments: BaseDataArguments, source: str, trained: Assignment | None = None
+) -> Assignment:
+    """The split of each text in the column `unit`. A column `split` holds the source's own splits.
+
+    With `trained`, the record of a model, each id stays where it was. What the model has not met stays in the source's
+    split, and is otherwise held out in `test`.
+    """
+    ids, (train, validation, _), seed = list(rows[unit].unique()), arguments.split_fractions, arguments.split_seed
+    if trained and arguments.split_file:
+        listed = _listed(ids, unit, arguments, "split")
+        if seen := [name for name in ids if listed[name] != "train" and trained.splits.get(name) == "train"]:
+            raise UserError(
+                f"--split_file {arguments.split_file} holds out the {unit}s {listing(seen)}, on which the model was "
+                "trained. Leave the flag out to use the split of training."
+            )
+        return Assignment(unit, listed)
+    if trained:
+        given = dict(zip(rows[unit], rows["split"], strict=True)) if "split" in rows else {}
+        return Assignment(unit, {name: trained.splits.get(name) or given.get(name, "test") for name in ids})
+    share = validation / (train + validation)
+    if "split" in rows and not arguments.asks_for_a_split():
+        return Assignment(unit, _given(rows, unit, source, share, seed))
+    if "split" in rows:
+        logger.warning("The flags ask for a split, so those of %s are not kept.", source)
+    if arguments.fold is not None:
+        return Assignment(unit, split_by_fold(folds_of(ids, unit, arguments), arguments.fold, share, seed, unit))
+    if arguments.split_file:
+        return Assignment(unit, _listed(ids, unit, arguments, "split"))
+    return Assignment(unit, split_in_order(shuffled(ids, seed), arguments.split_fractions, f"The {unit}s of {source}"))
+
+
+def folds_of(ids: Iterable[str], unit: str, arguments: BaseDataArguments) -> dict[str, int]:
+    names = shuffled(ids, arguments.split_seed)
+    if arguments.split_file:
+        return {name: int(fold) for name, fold in _listed(names, unit, arguments, "fold").items()}
+    if len(names) < arguments.folds:
+        raise UserError(f"--folds {arguments.folds} needs as many {unit}s, and there are {len(names)}.")
+    return {name: position % arguments.folds for position, name in enumerate(names)}
+
+
+def _given(rows: pd.DataFrame, unit: str, source: str, validation_share: float, seed: int) -> dict[str, str]:
+    pairs = rows[[unit, "split"]].drop_duplicates()
+    if len(twice := pairs[unit][pairs[unit].duplicated()]):
+        raise UserError(
+            f"{source} has the {unit}s {listing(twice.unique())} in more than one split, so training would see what "
+            "is held out. Keep each in one, or draw a new split with --split_seed 1."
+        )
+    splits = dict(zip(pairs[unit], pairs["split"], strict=True))
+    training = [name for name, split in splits.items() if split == "train"]
+    if "validation" not in splits.values() and len(training) > 1:
+        logger.info("%s has no validation split, so %.0f%% of training is held out.", source, 100 * validation_share)
+        shares = (1 - validation_share, validation_share, 0)
+        splits |= split_in_order(shuffled(training, f"validation/{seed}"), shares, f"The training {unit}s of {source}")
+    return splits
+
+
+def _listed(ids: list[str], unit: str, arguments: BaseDataArguments, column: str) -> dict[str, str]:
+    _, values = read_split_file(str(arguments.split_file), {unit: (f"{unit}_id", "id")}, column, arguments.encoding)
+    if unlisted := [name for name in ids if name not in values]:
+        raise UserError(f"--split_file {arguments.split_file} lacks the {unit}s {listing(unlisted)}. Add them.")
+    return {name: values[name] for name in ids}

@@ -1,0 +1,95 @@
+"""Run a function over many items, shared out among the processes of a launch."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, gather_object
+from datasets import Dataset, DatasetDict
+from tqdm.auto import tqdm
+
+from hf_okt.core.distributed.devices import default_device
+from hf_okt.core.errors import UserError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def start_processes(use_cpu: bool) -> torch.device:
+    """Join the other processes of a launch, if there are any, and return this one's device."""
+    return PartialState(cpu=use_cpu or default_device().type == "cpu").device
+
+
+def _launch() -> PartialState | None:
+    # Asking for the state before anyone has set it would fix the device for good.
+    return PartialState() if PartialState._shared_state and PartialState().num_processes > 1 else None
+
+
+def is_main_process() -> bool:
+    return (state := _launch()) is None or state.is_main_process
+
+
+def once(function: Callable[[], Result]) -> Result:
+    """Call `function` in the main process alone. All processes get its result, or the user's mistake that it met."""
+    if (state := _launch()) is None:
+        return function()
+    outcome: list[Any] = [None]
+    if state.is_main_process:
+        try:
+            outcome = [function()]
+        except (UserError, OSError) as error:
+            outcome = [UserError(str(error))]
+    (result,) = broadcast_object_list(outcome)
+    if isinstance(result, UserError):
+        raise result
+    return result
+
+
+def portable(splits: DatasetDict) -> DatasetDict:
+    """The same rows, in a form that reaches a node which cannot see this one's cache."""
+    return DatasetDict(
+        {
+            name: Dataset(rows.data.table, rows.info, rows.split, fingerprint=rows._fingerprint)
+            for name, rows in splits.items()
+        }
+    )
+
+
+def progress(total: int, description: str | None) -> tqdm:
+    """A bar that appears only on the main process, and only once the work has proved long."""
+    hidden = description is None or not is_main_process()
+    return tqdm(total=total, desc=description, delay=2, mininterval=1, miniters=0, disable=hidden)
+
+
+def sharded(function: Callable[[Sequence[Item]], list[Any]], items: Sequence[Item]) -> list[Any]:
+    """`function(items)`, of which each process computes a share. Every process gets each result once, in order."""
+    if (state := _launch()) is None:
+        return function(items)
+    own = list(items[state.process_index :: state.num_processes])
+    # Sharded weights need all processes in each pass, so a short share is filled up with a repeat.
+    filler = list(items[:1]) if len(own) * state.num_processes < len(items) else []
+    shares = gather_object([function(own + filler)[: len(own)]])
+    results: list[Any] = [None] * len(items)
+    for process, share in enumerate(shares):
+        results[process :: state.num_processes] = share
+    return results
+
+
+def batched(
+    function: Callable[[list[Item]], Sequence[Any]],
+    items: Sequence[Item],
+    size: int,
+    key: Callable[[Item], Any],
+    description: str | None,
+) -> list[Any]:
+    """`function`'s result for each item, in order. Items that are neighbours by `key` share a batch."""
+    order = sorted(range(len(items)), key=lambda position: key(items[position]))
+    results: list[Any] = [None] * len(items)
+    with progress(len(items), description) as bar:
+        for start in range(0, len(items), size):
+            positions = order[start : start + size]
+            for position, result in zip(positions, function([items[p] for p in positions]), strict=True):
+                results[position] = result
+            bar.update(len(positions))
+    return results

@@ -1,0 +1,1 @@
+"""From per-row results to figures with intervals, and their files."""

@@ -1,0 +1,1 @@
+"""Pretrained models with one of transformers' own heads."""

@@ -1,0 +1,157 @@
+"""What of a model's folder may leave the machine, and how its tokenizer is opened when it comes from elsewhere.
+
+Files are taken by name, so nothing new is shared by accident.
+"""
+
+import hashlib
+import json
+import logging
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+import torch
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
+from transformers.models.auto.tokenization_auto import tokenizer_class_from_name
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
+
+from hf_okt.core.errors import UserError
+from hf_okt.core.evaluation.metrics_file import METRICS_FORMAT_VERSION
+from hf_okt.core.io.writing import read_json, write_json
+
+logger = logging.getLogger(__name__)
+
+_IN_THE_CACHE = re.compile(r"/models--(?P<name>[\w.-]+)/snapshots/(?P<commit>[0-9a-f]{40})$")
+TOKENIZER_CONFIG = "tokenizer_config.json"
+_SPECIAL_TOKENS = "special_tokens_map.json"
+_VOCABULARIES = (
+    "tokenizer.json",
+    "tokenizer.model",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+    "tekken.json",
+    "*.tiktoken",
+    "vocab.json",
+    "vocab.txt",
+    "added_tokens.json",
+)
+TOKENIZER_FILES = (
+    *_VOCABULARIES,
+    TOKENIZER_CONFIG,
+    "merges.txt",
+    _SPECIAL_TOKENS,
+    "chat_template.jinja",
+    "additional_chat_templates/*.jinja",
+    "tokenization_*.py",
+)
+
+
+def digest_of(weights: Mapping[str, torch.Tensor]) -> str:
+    """What ties an evaluation to the weights that it is of."""
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        digest.update(name.encode())
+        digest.update(weights[name].float().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def hub_source(backbone: str, revision: str | None) -> tuple[str, str | None]:
+    """The id and revision under which others can fetch a backbone. A local folder has none, unless it is a download."""
+    if cached := _IN_THE_CACHE.search(Path(backbone).as_posix()):
+        return cached["name"].replace("--", "/"), cached["commit"]
+    try:
+        validate_repo_id(backbone)
+    except HFValidationError:
+        return "", None
+    return ("", None) if Path(backbone).exists() else (backbone, revision)
+
+
+def stage(folder: Path, config: Any, staging: Path) -> None:
+    """Put the weights, any tokenizer and the `shared` configuration into the empty folder `staging`."""
+    try:
+        _copy(folder, SAFE_WEIGHTS_NAME, staging)
+        load_file(staging / SAFE_WEIGHTS_NAME)
+        if config.has_tokenizer:
+            _stage_tokenizer(folder, staging)
+    except UserError:
+        raise
+    except (OSError, ValueError, SafetensorError) as error:
+        raise UserError(f"{folder} does not hold a whole model ({error}). Copy or train the model again.") from error
+    config.to_json_file(staging / CONFIG_NAME)
+
+
+def _stage_tokenizer(folder: Path, staging: Path) -> None:
+    if not any(any(folder.glob(pattern)) for pattern in _VOCABULARIES):
+        raise ValueError("its tokenizer's vocabulary is missing")
+    for name in {TOKENIZER_CONFIG, *(str(f.relative_to(folder)) for p in TOKENIZER_FILES for f in folder.glob(p))}:
+        _copy(folder, name, staging)
+    settings = json.loads((staging / TOKENIZER_CONFIG).read_bytes())
+    kept = {name: value for name, value in settings.items() if not _is_path(name, value)}
+    write_json(staging / TOKENIZER_CONFIG, kept)
+
+
+def _copy(folder: Path, name: str, staging: Path) -> None:
+    source = folder / name
+    if source.resolve() != folder.resolve() / name:
+        raise UserError(
+            f"{source} is a link to {source.resolve()}, and links are not pushed. "
+            "If that file may be shared, put a copy of it in the link's place."
+        )
+    (staging / name).parent.mkdir(exist_ok=True)
+    shutil.copyfile(source, staging / name)
+
+
+def _is_path(setting: str, value: object) -> bool:
+    """A tokenizer keeps whatever it was loaded with, such as where its files lay."""
+    if not isinstance(value, str) or setting.endswith(("_token", "_template")):
+        return False
+    absolute = PurePosixPath(value).is_absolute() or PureWindowsPath(value).is_absolute()
+    return absolute or setting.endswith(("_file", "_path", "_dir", "_folder"))
+
+
+def stored_tokenizer(model: str | Path, trust_remote_code: bool = False, **hub: Any) -> PreTrainedTokenizerBase:
+    """The tokenizer in a model's folder or repository. `hub` takes `revision` and `token`."""
+    try:
+        for name in (TOKENIZER_CONFIG, _SPECIAL_TOKENS):
+            if path := cached_file(str(model), name, _raise_exceptions_for_missing_entries=False, **hub):
+                check_tokenizer_settings(name, json.loads(Path(path).read_bytes()))
+            elif name == TOKENIZER_CONFIG:
+                raise ValueError(f"there is no {name}")
+        # With a blank configuration, config.json has no say.
+        return AutoTokenizer.from_pretrained(
+            model, config=PreTrainedConfig(), trust_remote_code=trust_remote_code, **hub
+        )
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise UserError(
+            f"The tokenizer of {model} cannot be loaded ({reason}). Copy or train the model again."
+        ) from error
+
+
+def check_tokenizer_settings(name: str, settings: Any) -> None:
+    """transformers would load any of its classes that they name, a model and its pickle included, and any file."""
+    if not isinstance(settings, dict):
+        raise ValueError(f"{name} holds no settings")
+    found = tokenizer_class_from_name(str(settings.get("tokenizer_class")))
+    if found is not None and not (isinstance(found, type) and issubclass(found, PreTrainedTokenizerBase)):
+        raise ValueError(f"{name} asks for {settings['tokenizer_class']}, which is no installed tokenizer")
+    for setting in ("gguf_file", "init_inputs", "vocab", "merges"):
+        value = settings.get(setting)
+        if value and (isinstance(value, str) or setting == "init_inputs"):
+            raise ValueError(f"the `{setting}` of {name} could open another file")
+
+
+def evaluation_of(weights: Path, metrics: Path | None) -> dict[str, Any] | None:
+    if metrics is None or not metrics.is_file():
+        return None
+    evaluation = read_json(metrics, METRICS_FORMAT_VERSION)
+    if evaluation.get("weights") != digest_of(load_file(weights)):
+        logger.warning("%s is of other weights, so the card leaves it out. Run `hf-okt evaluate` again.", metrics)
+        return None
+    return evaluation

@@ -1,0 +1,1 @@
+"""Reading folders and archives, and writing files whole or not at all."""

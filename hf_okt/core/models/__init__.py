@@ -1,0 +1,1 @@
+"""What every model shares: saving and loading, backbones, LoRA and losses."""

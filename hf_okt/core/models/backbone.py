@@ -1,0 +1,289 @@
+"""Load a frozen language model, optionally quantised, and put it under LoRA."""
+
+import importlib.util
+import json
+import logging
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+from accelerate.utils import patch_environment
+from huggingface_hub import is_offline_mode
+from huggingface_hub.errors import GatedRepoError
+from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import LoraLayer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.modeling_utils import set_zero3_state
+from transformers.pytorch_utils import Conv1D
+from transformers.quantizers.base import get_keys_to_not_convert
+from transformers.utils import (
+    CONFIG_NAME,
+    SAFE_WEIGHTS_INDEX_NAME,
+    cached_file,
+    extract_commit_hash,
+    find_adapter_config_file,
+)
+from transformers.utils.logging import set_tqdm_hook
+
+from hf_okt.core.arguments import at_least, check_choices, option, within
+from hf_okt.core.distributed.devices import best_dtype, memory_bytes
+from hf_okt.core.errors import UserError
+from hf_okt.core.hub.staging import TOKENIZER_CONFIG, check_tokenizer_settings
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
+_PLAIN_LOADING = {
+    "USE_HUB_KERNELS": "NO",  # Else transformers downloads code for some layers.
+    "DISABLE_SAFETENSORS_CONVERSION": "1",  # Else it asks the Hub to convert pickles, and loads a pull request.
+    "FSDP_CPU_RAM_EFFICIENT_LOADING": "false",  # Else most processes get empty weights.
+}
+
+
+@dataclass(kw_only=True)
+class BackboneSettings:
+    model_name_or_path: str = option(SMALL_MODEL, "The backbone: a causal language model's Hub id or folder.")
+    model_revision: str | None = option(None, "The backbone's branch, tag or commit.")
+    quantization: str = option("none", "Quantise the frozen backbone.", choices=["none", "8bit", "4bit"])
+    lora_r: int = option(16, "The rank of LoRA.")
+    lora_alpha: float = option(32.0, "The scale of LoRA is alpha / r.")
+    lora_dropout: float = option(0.0, "Dropout on LoRA's input.")
+    lora_output_layer: bool = option(False, "Put the output layer under LoRA, beside all other linear layers.")
+
+    def check_backbone_settings(self) -> None:
+        check_choices(self, "quantization")
+        at_least(self, 1, "lora_r")
+        within(self, 0, 1, "lora_dropout")
+        if self.quantization != "none" and importlib.util.find_spec("bitsandbytes") is None:
+            raise UserError(
+                f"--quantization {self.quantization} needs bitsandbytes. "
+                "Install the `quantization` extra, or pass --quantization none."
+            )
+
+
+@contextmanager
+def _explained(settings: BackboneSettings) -> Iterator[None]:
+    """Turn the many ways in which a backbone fails to load into one message with a remedy."""
+    name, revision = settings.model_name_or_path, settings.model_revision
+    try:
+        yield
+    except UserError:
+        raise
+    except (OSError, ValueError) as error:
+        if isinstance(error.__cause__, GatedRepoError):
+            raise UserError(
+                f"--model_name_or_path {name} is gated. Ask for access at https://huggingface.co/{name} and run "
+                f"`hf auth login`, or choose an open model such as {SMALL_MODEL}-Instruct."
+            ) from error
+        if isinstance(error, OSError) and is_offline_mode() and not Path(name).exists():
+            download = f"hf download {name}" + (f" --revision {revision}" if revision else "")
+            raise UserError(
+                f"--model_name_or_path {name} is no folder, nor whole in the cache, and HF_HUB_OFFLINE is set. "
+                f"Run `{download}` where there is a network, or give the backbone's folder."
+            ) from error
+        raise UserError(
+            f"--model_name_or_path {name} cannot be loaded ({str(error).strip().splitlines()[0].rstrip('.')}). "
+            f"Give the folder or Hub id of a causal language model, such as {SMALL_MODEL}. "
+            "A gated or private one also needs `hf auth login`."
+        ) from error
+
+
+def load_tokenizer(settings: BackboneSettings, trust_remote_code: bool = False) -> PreTrainedTokenizerBase:
+    name, revision = settings.model_name_or_path, settings.model_revision
+    with _explained(settings):
+        config = _checked_config(settings, trust_remote_code)
+        check_tokenizer_settings(CONFIG_NAME, {"tokenizer_class": getattr(config, "tokenizer_class", None)})
+        for file in (TOKENIZER_CONFIG, "special_tokens_map.json"):
+            check_tokenizer_settings(file, _json_of(settings, file))
+        return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=trust_remote_code)
+
+
+def _json_of(settings: BackboneSettings, file: str) -> dict[str, Any]:
+    """Empty where the backbone has no such file."""
+    lenient = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+    path = cached_file(settings.model_name_or_path, file, revision=settings.model_revision, **lenient)
+    return json.loads(Path(path).read_bytes()) if path else {}
+
+
+def pinned_source(settings: BackboneSettings) -> tuple[str, str | None]:
+    """The backbone's name and revision in a form that means the same from any folder, on any day."""
+    name = settings.model_name_or_path
+    if Path(name).is_dir():
+        return str(Path(name).resolve()), None
+    with _explained(settings):
+        return name, extract_commit_hash(cached_file(name, CONFIG_NAME, revision=settings.model_revision), None)
+
+
+def _checked_config(settings: BackboneSettings, trust_remote_code: bool, **overrides: Any) -> PreTrainedConfig:
+    """A model folder from anyone may name the backbone, so its files must lead to no pickle and no download of code."""
+    name, revision = settings.model_name_or_path, settings.model_revision
+
+    def refusal(fault: str, remedy: str) -> UserError:
+        return UserError(f"--model_name_or_path {name} {fault}. {remedy}.")
+
+    if Path(name).is_file():
+        raise refusal("is a file", "Give the backbone's folder")
+    if find_adapter_config_file(name, revision=revision):
+        raise refusal("holds a PEFT adapter", "Give its base model, or a folder with the adapter merged into it")
+    # With None, transformers chooses among its own implementations, whatever the file asks for.
+    own = {"attn_implementation": None, "experts_implementation": None, **overrides}
+    config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=trust_remote_code, **own)
+    if any(getattr(part, "quantization_config", None) for part in (config, config.get_text_config(decoder=True))):
+        raise refusal("is stored quantised", "Give the unquantised model, with --quantization 8bit or 4bit")
+    files = [getattr(config, "transformers_weights", None) or SAFE_WEIGHTS_INDEX_NAME]
+    if files[0].endswith(".safetensors.index.json"):
+        files = list(_json_of(settings, files[0]).get("weight_map", {}).values())
+    if others := [file for file in files if not file.endswith(".safetensors")]:
+        raise refusal(f"keeps weights in {others[0]!r}", "Give a backbone whose weights are safetensors")
+    return config
+
+
+def outline_backbone(settings: BackboneSettings, trust_remote_code: bool = False) -> PreTrainedModel:
+    """The backbone on the meta device. Only its configuration is downloaded."""
+    # Under ZeRO-3, transformers partitions each new model unless it believes that this is under way already.
+    with _explained(settings), patch_environment(**_PLAIN_LOADING), torch.device("meta"), set_zero3_state():
+        config = _checked_config(settings, trust_remote_code)
+        return AutoModelForCausalLM.from_config(config, trust_remote_code=trust_remote_code)
+
+
+def max_positions(config: PreTrainedConfig) -> int:
+    return getattr(config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
+
+
+def check_fits(settings: BackboneSettings, outline: PreTrainedModel, device: torch.device, shards: int = 1) -> None:
+    """Refuse a backbone whose frozen weights alone would take over 90% of the device's memory.
+
+    The layers are spread over `shards` devices, and the embeddings are whole on each.
+    """
+    width = best_dtype(device).itemsize
+    embeddings = {layer.weight for layer in (outline.get_input_embeddings(), outline.get_output_embeddings())}
+    linear_width = {"none": width, "8bit": 1, "4bit": 0.5}[settings.quantization]
+    share = linear_width / shards
+    size = sum(weight.numel() * (width if weight in embeddings else share) for weight in outline.parameters())
+    if size > 0.9 * memory_bytes(device):
+        raise UserError(
+            f"--model_name_or_path {settings.model_name_or_path} will not fit: its weights take "
+            f"{size / 2**30:.1f} GiB, and this {device.type} device has {memory_bytes(device) / 2**30:.1f}. "
+            "Use fewer bits (--quantization 8bit or 4bit), more GPUs under accelerate_configs/fsdp.yaml, "
+            f"or a smaller model such as {SMALL_MODEL}."
+        )
+
+
+def import_bitsandbytes() -> None:
+    """On some CPUs, its first import would download a kernel and run it. peft imports it wherever it is installed."""
+    if importlib.util.find_spec("bitsandbytes"):
+        # One would say that the kernel is missing; the other, at each pass, that 8-bit products take fp16.
+        for talker in ("backends.cpu.ops", "autograd._functions"):
+            logging.getLogger(f"bitsandbytes.{talker}").setLevel(logging.ERROR)
+        with mock.patch("kernels.get_kernel", side_effect=ImportError):
+            importlib.import_module("bitsandbytes")
+
+
+@contextmanager
+def _late_bars() -> Iterator[None]:
+    """A bar appears only once loading has proved long."""
+    before = set_tqdm_hook(lambda make, arguments, options: make(*arguments, **options | {"delay": 2}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(before)
+
+
+def load_pretrained(
+    auto_class: Any,
+    settings: BackboneSettings,
+    trust_remote_code: bool,
+    overrides: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    """`auto_class.from_pretrained(**options)`, from safetensors alone. `overrides` change the configuration."""
+    with _explained(settings), patch_environment(**_PLAIN_LOADING), _late_bars():
+        return auto_class.from_pretrained(
+            settings.model_name_or_path,
+            config=_checked_config(settings, trust_remote_code, **(overrides or {})),
+            revision=settings.model_revision,
+            use_safetensors=True,
+            trust_remote_code=trust_remote_code,
+            **options,
+        )
+
+
+def _unfit_for_4_bits(outline: PreTrainedModel) -> list[str]:
+    """The output layer, and any whose rows are not whole blocks of 64: a CPU would give them the wrong scales."""
+    widths = {
+        name: layer.nx if isinstance(layer, Conv1D) else layer.in_features
+        for name, layer in outline.named_modules()
+        if isinstance(layer, torch.nn.Linear | Conv1D)
+    }
+    return [*get_keys_to_not_convert(outline), *(name for name, width in widths.items() if width % 64)]
+
+
+def load_backbone(
+    settings: BackboneSettings,
+    device: torch.device,
+    dtype: torch.dtype | None = None,
+    trust_remote_code: bool = False,
+) -> PreTrainedModel:
+    """Load the frozen backbone. Quantised weights cannot move later, so they go straight onto `device`."""
+    dtype = dtype or best_dtype(device)
+    quantized: dict[str, Any] = {}
+    if settings.quantization != "none":
+        import_bitsandbytes()
+        config = BitsAndBytesConfig(
+            load_in_8bit=settings.quantization == "8bit",
+            load_in_4bit=settings.quantization == "4bit",
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=dtype,
+        )
+        if config.load_in_4bit:
+            config.llm_int8_skip_modules = _unfit_for_4_bits(outline_backbone(settings, trust_remote_code))
+        quantized = {"quantization_config": config, "device_map": {"": device}}
+    backbone = load_pretrained(AutoModelForCausalLM, settings, trust_remote_code, dtype=dtype, **quantized)
+    for layer in backbone.modules():
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            # The first evaluation would repack 4-bit weights for good, for a kernel that passes no gradient.
+            layer.support_avx512bf16_for_cpu = False
+    return backbone.requires_grad_(False)
+
+
+def with_lora(backbone: PreTrainedModel, settings: BackboneSettings) -> PreTrainedModel:
+    """Add adapters in place. They stay in fp32 whatever the backbone's precision."""
+    import_bitsandbytes()
+    output_layer = backbone.get_output_embeddings()
+    targets = [
+        name
+        for name, module in backbone.named_modules()
+        if isinstance(module, torch.nn.Linear | Conv1D) and (settings.lora_output_layer or module is not output_layer)
+    ]
+    config = LoraConfig(
+        r=settings.lora_r, lora_alpha=settings.lora_alpha, lora_dropout=settings.lora_dropout, target_modules=targets
+    )
+    with warnings.catch_warnings():
+        # peft mends the first itself. The second is about tied weights, and we never merge into the output layer.
+        warnings.filterwarnings("ignore", message="fan_in_fan_out is set")
+        warnings.filterwarnings("ignore", message=".*tie_word_embeddings=True")
+        return get_peft_model(backbone, config).get_base_model()
+
+
+@contextmanager
+def without_lora(backbone: PreTrainedModel) -> Iterator[None]:
+    layers = [module for module in backbone.modules() if isinstance(module, LoraLayer)]
+    for layer in layers:
+        layer.enable_adapters(False)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.enable_adapters(True)

@@ -1,0 +1,1 @@
+"""Users' tables in any container, and what their cells mean."""

@@ -1,0 +1,1 @@
+"""The Trainer, and the course of a run."""

@@ -1,0 +1,146 @@
+"""Decide, before any work, whether a run may write to its output folder, and where it starts from."""
+
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainingArguments
+from transformers.trainer import TRAINER_STATE_NAME
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
+
+from hf_okt.core.distributed.launch import sharding_of
+from hf_okt.core.errors import UserError
+from hf_okt.core.io.writing import check_version, check_writable, read_json, write_json
+from hf_okt.core.models.base import stored_config
+
+logger = logging.getLogger(__name__)
+
+LATEST = ("latest", "true")
+MANIFEST_FILE = "checkpoint.json"
+MANIFEST_FORMAT_VERSION = 1
+
+
+def file_sizes(checkpoint: Path) -> dict[str, int]:
+    """Of the files that come before the manifest. A hidden one is what a killed write left behind."""
+    names = {path.relative_to(checkpoint).as_posix() for path in checkpoint.rglob("*")}
+    shown = (name for name in names - {MANIFEST_FILE, TRAINER_STATE_NAME} if "/." not in f"/{name}")
+    return {name: (checkpoint / name).stat().st_size for name in shown if (checkpoint / name).is_file()}
+
+
+def write_manifest(
+    checkpoint: Path, sizes: Mapping[str, int], args: TrainingArguments, digests: Mapping[str, str] | None = None
+) -> None:
+    run = {"launch": _launch_of(args), "settings": _settings_of(args), "digests": digests or {}}
+    write_json(checkpoint / MANIFEST_FILE, {"format_version": MANIFEST_FORMAT_VERSION, **run, "files": sizes})
+
+
+def rates_and_seed(args: TrainingArguments) -> dict[str, Any]:
+    return {name: value for name, value in vars(args).items() if name.endswith("learning_rate") or name == "seed"}
+
+
+def _settings_of(args: TrainingArguments) -> dict[str, Any]:
+    """Under other values, a resumed run would skip other rows than it has seen, or ignore the flag."""
+    flags = rates_and_seed(args) | {"data_seed": args.data_seed, "optim": args.optim, "weight_decay": args.weight_decay}
+    rows = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
+    step = "rows per step (--per_device_train_batch_size x --gradient_accumulation_steps x processes)"
+    return {step: rows, **{f"--{name}": value for name, value in flags.items()}}
+
+
+def _launch_of(args: TrainingArguments) -> str:
+    """Launches of one name can read each other's optimiser."""
+    sharding = sharding_of(args)
+    return f"{sharding} on {args.world_size} processes" if sharding else "one process or DDP"
+
+
+def is_whole(checkpoint: Path) -> bool:
+    """The Trainer's state is written last, and the manifest before it lists what all processes wrote."""
+    try:
+        json.loads((checkpoint / TRAINER_STATE_NAME).read_bytes())
+        manifest = json.loads((checkpoint / MANIFEST_FILE).read_bytes())
+    except (OSError, ValueError):
+        return False
+    check_version(manifest, MANIFEST_FORMAT_VERSION, checkpoint)  # A newer one must not be passed over, and lost.
+    return "files" in manifest and manifest["files"].items() <= file_sizes(checkpoint).items()
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    """From the first step to the last."""
+    steps = {path: path.name.removeprefix("checkpoint-") for path in folder.glob("checkpoint-*")}
+    return sorted((path for path in steps if steps[path].isdecimal()), key=lambda path: int(steps[path]))
+
+
+def last_whole(folder: Path) -> Path | None:
+    for checkpoint in reversed(checkpoints_in(folder)):
+        if is_whole(checkpoint):
+            return checkpoint
+        logger.warning("Passing over %s, which is not whole.", checkpoint)
+    return None
+
+
+def check_resumable(checkpoint: Path, args: TrainingArguments) -> None:
+    if not is_whole(checkpoint):
+        raise UserError(f"--resume_from_checkpoint {checkpoint} is not a whole checkpoint. Name another, or `latest`.")
+    manifest = read_json(checkpoint / MANIFEST_FILE, MANIFEST_FORMAT_VERSION)
+    if (launch := manifest["launch"]) != _launch_of(args):
+        raise UserError(
+            f"{checkpoint} was written by {launch}, and cannot be resumed by {_launch_of(args)}. "
+            "Launch it as before, or choose another --output_dir."
+        )
+    _check_settings(checkpoint, manifest.get("settings", {}), _settings_of(args))
+
+
+def check_same_inputs(checkpoint: Path, digests: Mapping[str, str]) -> None:
+    stored = read_json(checkpoint / MANIFEST_FILE, MANIFEST_FORMAT_VERSION).get("digests", {})
+    for name, digest in digests.items():
+        if stored.get(name, digest) != digest:
+            raise UserError(
+                f"{checkpoint} was not trained on the same {name}. Pass the same as before, or choose another "
+                "--output_dir."
+            )
+
+
+def check_same_run(folder: Path, settings: Mapping[str, Any]) -> None:
+    """Refuse to take the work in `folder` for this run's, unless its configuration has these settings."""
+    stored = stored_config(folder)
+    stored |= stored.get("reading", {}) | stored.get("trained_with", {})
+    flags = [{f"--{name}": value for name, value in values.items()} for values in (stored, settings)]
+    _check_settings(folder, *flags)
+
+
+def _check_settings(folder: Path, stored: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    for name, value in json.loads(json.dumps(settings)).items():
+        if stored.get(name, value) != value:
+            raise UserError(
+                f"{folder} was trained with {name} {stored[name]}, not {value}. "
+                "Pass the same settings as before, or choose another --output_dir."
+            )
+
+
+def is_finished(args: TrainingArguments) -> bool:
+    """Whether a run that is to go on from wherever it was has already ended."""
+    return str(args.resume_from_checkpoint).lower() in LATEST and Path(args.output_dir, CONFIG_NAME).exists()
+
+
+def starting_point(args: TrainingArguments) -> Path | None:
+    """The checkpoint to resume from, if any. A folder with earlier work in it is never written over."""
+    folder, resume = Path(args.output_dir), args.resume_from_checkpoint
+    check_writable(folder, "--output_dir")
+    if args.enable_jit_checkpoint:
+        raise UserError("--enable_jit_checkpoint would save an interrupted run as a finished one. Use --save_steps.")
+    if resume and args.save_only_model:
+        raise UserError("--save_only_model writes checkpoints that --resume_from_checkpoint cannot use. Drop one.")
+    if (folder / CONFIG_NAME).exists() or ((folder / SAFE_WEIGHTS_NAME).exists() and not resume):
+        raise UserError(f"--output_dir {folder} already holds a model. Choose another folder, or delete this one.")
+    if not resume:
+        if any((path / TRAINER_STATE_NAME).exists() for path in checkpoints_in(folder)):
+            raise UserError(
+                f"--output_dir {folder} holds the checkpoints of an unfinished run. "
+                "Add --resume_from_checkpoint latest, or choose another folder."
+            )
+        return None
+    checkpoint = last_whole(folder) if str(resume).lower() in LATEST else Path(resume)
+    if checkpoint:
+        check_resumable(checkpoint, args)
+    return checkpoint

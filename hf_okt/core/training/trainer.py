@@ -1,0 +1,195 @@
+"""What every task's Trainer shares: a learning rate per part, and losses of several parts, weighted exactly."""
+
+import importlib.util
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from accelerate.data_loader import BatchSamplerShard
+from transformers import TrainingArguments
+from transformers.trainer_utils import EvalLoopOutput
+from transformers.utils import CONFIG_NAME
+
+from hf_okt.core.arguments import at_least, option
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.distributed.devices import default_device, native_bf16
+from hf_okt.core.errors import UserError
+from hf_okt.core.hub.push import PushingTrainer
+from hf_okt.core.io.writing import replacing_together
+from hf_okt.core.models.losses import weighted_loss
+from hf_okt.core.training.resuming import ResumingTrainer
+from hf_okt.core.training.samplers import LikeLengthSampler, data_seed
+from hf_okt.core.training.sharding import ShardingTrainer
+
+_FILLER = "is_filler"
+
+
+@dataclass
+class BaseTrainingArguments(TrainingArguments):
+    """`TrainingArguments` whose defaults suit the device."""
+
+    use_cpu: bool = option(False, "Use the CPU although there is a GPU.")
+    bf16: bool | None = option(None, "Compute in bf16. By default, where the hardware does so natively.")
+    restore_callback_states_from_checkpoint: bool = option(True, "On resuming, keep early stopping's count.")
+
+    def __post_init__(self) -> None:
+        at_least(self, 0, "learning_rate", "num_train_epochs")
+        at_least(self, 1, "per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps")
+        if self.deepspeed and importlib.util.find_spec("deepspeed") is None:
+            raise UserError("--deepspeed needs DeepSpeed. Install the `deepspeed` extra.")
+        device = torch.device("cpu") if self.use_cpu else default_device()
+        self.use_cpu = device.type == "cpu"
+        if self.bf16 is None:
+            self.bf16 = native_bf16(device) and not self.fp16
+        super().__post_init__()
+
+    @property
+    def backbone_dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.bf16 else torch.float32
+
+
+class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
+    """Trains a `TaskModel`.
+
+    The model's output has `loss_sums` and `loss_counts`, both (rows, parts); the model gives `count_targets(batch)`
+    and `loss_weights`, both (parts,). Each part is averaged over all its targets in an optimiser step, across
+    accumulated batches and processes, so the way in which a step is cut up does not change it.
+    """
+
+    loss_parts: ClassVar[tuple[str, ...]] = ("main",)
+    row_outputs: ClassVar[tuple[str, ...]] = ()
+    """Further outputs of the model, one row each, that `predict` and `compute_metrics` receive."""
+    shares_out_batches: bool = True
+    """With false, all processes train on the same batches, and the run does not depend on how many there are."""
+    local_record: LocalRecord | None = None
+    """Is saved with the model and each checkpoint."""
+
+    def __init__(self, model: Any = None, args: Any = None, *other: Any, **named: Any) -> None:
+        if args is not None and args.n_gpu > 1:
+            # DataParallel cuts every tensor along its first axis, which is not the row in a history.
+            args._n_gpu = 1
+        super().__init__(model, args, *other, **named)
+        self.loss_is_scaled_for_ga = True
+        self._unlogged = torch.zeros(2, len(self.loss_parts), device=self.args.device)
+        self._ends_with_filler = False
+
+    def _remove_unused_columns(self, dataset: Any, description: str | None = None) -> Any:
+        """Keep all columns: our collators read the rows, and the model only what they make of them."""
+        return dataset
+
+    def _get_collator_with_removed_columns(self, data_collator: Any, description: str | None = None) -> Any:
+        return data_collator
+
+    def floating_point_ops(self, inputs: dict[str, Any]) -> int:
+        """Count none: the estimate walks all parameters at each batch, and is wrong for a frozen backbone."""
+        return 0
+
+    def learning_rate_of(self, parameter: str) -> float:
+        return self.args.learning_rate
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            optimizer = super().create_optimizer(model)
+            names = {weight: name for name, weight in (self.model if model is None else model).named_parameters()}
+            groups, optimizer.param_groups = optimizer.param_groups, []
+            for group in groups:
+                by_rate: dict[float, list[torch.Tensor]] = {self.args.learning_rate: []}
+                for weight in group["params"]:
+                    by_rate.setdefault(self.learning_rate_of(names[weight]), []).append(weight)
+                for rate, weights in by_rate.items():
+                    if weights:
+                        optimizer.add_param_group({**group, "params": weights, "lr": rate})
+        return self.optimizer
+
+    def row_lengths(self, rows: Any) -> Sequence[int] | None:
+        """Return each training row's length, to have steps made of rows of like length."""
+        return None
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+        rows, args = self.train_dataset if train_dataset is None else train_dataset, self.args
+        if args.train_sampling_strategy != "random" or (lengths := self.row_lengths(rows)) is None:
+            return super()._get_train_sampler(rows)
+        return LikeLengthSampler(lengths, self.get_total_train_batch_size(args), data_seed(args))
+
+    def model_inputs(self, batch: Any) -> dict[str, Any]:
+        """The model's arguments, of what the collator returns."""
+        return batch
+
+    def count_targets(self, inputs: dict[str, Any]) -> torch.Tensor:
+        return self.model.count_targets(inputs)
+
+    def get_train_dataloader(self) -> Any:
+        """Train on each row once an epoch, where accelerate would fill up the last step with repeats."""
+        loader = super().get_train_dataloader()
+        shard = loader.batch_sampler
+        if isinstance(shard, BatchSamplerShard) and not shard.split_batches:
+            if not self.shares_out_batches:
+                shard.num_processes, shard.process_index = 1, 0
+            # The last batch may now be short. A process that is left without one gets a whole batch of repeats.
+            shard.batch_size = None
+            left_over = len(shard.batch_sampler) % shard.num_processes
+            self._ends_with_filler = not shard.drop_last and 0 < left_over <= shard.process_index
+        return loader
+
+    def get_batch_samples(self, epoch_iterator: Iterator[Any], num_batches: int, device: torch.device) -> Any:
+        batches, _ = super().get_batch_samples(map(self.model_inputs, epoch_iterator), num_batches, device)
+        counts = torch.zeros(len(self.loss_parts), device=device)
+        if batches and self._ends_with_filler and self.accelerator.gradient_state.end_of_dataloader:
+            batches[-1] = {**batches[-1], _FILLER: True}
+        for batch in batches:
+            if _FILLER not in batch:
+                counts += self.count_targets(batch).to(device)
+        return batches, self.accelerator.reduce(counts, "sum")
+
+    def compute_loss(
+        self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        weight = 0 if _FILLER in inputs else 1
+        outputs = model(**{name: value for name, value in inputs.items() if name != _FILLER})
+        loss = outputs.loss
+        if num_items_in_batch is not None:
+            sums = outputs.loss_sums.sum(0) * weight
+            self._unlogged += torch.stack([sums.detach(), outputs.loss_counts.sum(0) * weight])
+            # Gradients are averaged over processes, while the counts are already their sum.
+            loss = weighted_loss(self.model.loss_weights, sums, num_items_in_batch) * self.accelerator.num_processes
+        return (loss, outputs) if return_outputs else loss
+
+    def _by_part(self, sums: torch.Tensor, counts: torch.Tensor) -> dict[str, float]:
+        parts = zip(self.loss_parts, sums.tolist(), counts.tolist(), strict=True)
+        return {f"{part}_loss": total / count for part, total, count in parts if count and len(sums) > 1}
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if "loss" in logs:
+            logs = logs | self._by_part(*self.accelerator.reduce(self._unlogged, "sum"))
+            self._unlogged.zero_()
+        super().log(logs, start_time)
+
+    def prediction_step(self, model: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> Any:
+        """Return a few numbers per row, so that a vocabulary's logits are never gathered."""
+        inputs = self.model_inputs(inputs)
+        with torch.no_grad(), self.compute_loss_context_manager():
+            outputs = model(**self._prepare_inputs(inputs))
+        names = ("loss_sums", "loss_counts", *self.row_outputs)
+        return None, {name: outputs[name] for name in names if name in outputs}, self.row_labels(inputs)
+
+    def row_labels(self, inputs: dict[str, Any]) -> torch.Tensor | None:
+        return None
+
+    def evaluation_loop(self, *arguments: Any, metric_key_prefix: str = "eval", **named: Any) -> EvalLoopOutput:
+        output = super().evaluation_loop(*arguments, metric_key_prefix=metric_key_prefix, **named)
+        sums, counts = (torch.from_numpy(output.predictions[name]).sum(0) for name in ("loss_sums", "loss_counts"))
+        losses = {"loss": weighted_loss(self.model.loss_weights, sums, counts).item(), **self._by_part(sums, counts)}
+        output.metrics.update({f"{metric_key_prefix}_{name}": value for name, value in losses.items()})
+        return output
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        """Write no pickle of the arguments."""
+        if self.args.should_save:
+            with replacing_together(Path(output_dir or self.args.output_dir), last=CONFIG_NAME) as folder:
+                if self.local_record:
+                    self.local_record.write(folder)
+                if self.model.config.has_tokenizer:
+                    self.data_collator.tokenizer.save_pretrained(folder)
+                self.model.save_pretrained(folder, state_dict=state_dict)

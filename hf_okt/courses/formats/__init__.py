@@ -1,0 +1,1 @@
+"""One reader for each format in which a course is exported."""

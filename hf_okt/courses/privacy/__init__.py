@@ -1,0 +1,1 @@
+"""Taking what identifies students out of a course."""

@@ -1,0 +1,1 @@
+"""A simulated Python course, for the demo and for tests."""

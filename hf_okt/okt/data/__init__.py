@@ -1,0 +1,1 @@
+"""From a course to rows, and from a query to a prompt."""

@@ -1,0 +1,98 @@
+"""The settings of a training run, and the defaults that suit its model and device."""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hf_okt.core.arguments import at_least, option
+from hf_okt.core.models.backbone import BackboneSettings
+from hf_okt.core.training.run import BackboneRunArguments, parse_training
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.prompts import PromptSettings
+from hf_okt.okt.model.configuration import GranularDKTConfig, ModelSettings, OKTConfig
+from hf_okt.okt.model.encoders import check_registered
+from hf_okt.okt.trainer import OKTTrainingArguments
+
+logger = logging.getLogger(__name__)
+
+CPU_STEPS = 320
+EPOCHS = 3
+OUTCOME_STEPS = 200
+_COMMON = {"num_train_epochs": None, "eval_strategy": "steps", "eval_steps": 0.25, "logging_strategy": "steps"}
+_SAVING = {"save_strategy": "steps", "save_steps": 0.25}
+_LANGUAGE_MODEL = {
+    "learning_rate": 7e-4,
+    "projection_learning_rate": 3e-5,
+    "state_learning_rate": 5e-5,
+    "head_learning_rate": 2e-4,
+    "warmup_steps": 0.03,
+    "logging_steps": 10,
+}
+_ON_CPU = {
+    "per_device_train_batch_size": 1,
+    "per_device_eval_batch_size": 1,
+    "gradient_accumulation_steps": 3,
+    "max_eval_samples": 16,
+}
+OUTCOME_TRAINING: dict[str, Any] = {
+    "learning_rate": 1e-2,
+    "state_learning_rate": 2e-4,
+    "weight_decay": 0.1,
+    "batch_by": "student",
+    "per_device_train_batch_size": 8,
+    "per_device_eval_batch_size": 256,
+    "logging_steps": 0.25,
+}
+
+
+@dataclass
+class RunArguments(BackboneRunArguments):
+    model_type: str = option("okt", "With a language model, or for outcomes alone.", choices=["okt", "granular_dkt"])
+    outcome_steps: int = option(OUTCOME_STEPS, "Steps that train the LSTM and head alone, before the language model.")
+    max_train_samples: int | None = option(None, "Train on a seeded sample of this many rows. Histories stay whole.")
+    max_eval_samples: int | None = option(None, "Pass at most this many validation rows through the backbone.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        at_least(self, 0, "outcome_steps")
+        at_least(self, 1, "max_train_samples", "max_eval_samples")
+
+
+_CLASSES = (DataArguments, RunArguments, BackboneSettings, ModelSettings, PromptSettings, OKTTrainingArguments)
+
+
+def parse(
+    argv: Sequence[str], recipe: Mapping[str, Any], program: str = "hf-okt train okt", more: Sequence[type] = ()
+) -> tuple[Any, ...]:
+    """The arguments of `train`, then an instance of each class in `more`."""
+    data, run, frozen, model, prompt, args, *others = parse_training(
+        program, [*_CLASSES, *more], argv, _defaults, recipe
+    )
+    settings = vars(frozen) | vars(model) | vars(prompt) | {"reading": data.stored()}
+    config = (GranularDKTConfig if run.model_type == "granular_dkt" else OKTConfig)(**settings)
+    config.check_backbone_settings()
+    check_registered(config.state_encoder)
+    return data, run, config, args, *others
+
+
+def _defaults(chosen: Any) -> dict[str, Any]:
+    language_model = _LANGUAGE_MODEL | (_ON_CPU if chosen.use_cpu else {})
+    # A run that returns to its best evaluation saves at each. Any other saves as often however it is evaluated.
+    saving = {} if chosen.early_stopping_patience or chosen.load_best_model_at_end else _SAVING
+    return _COMMON | saving | (OUTCOME_TRAINING if chosen.model_type == "granular_dkt" else language_model)
+
+
+def settle_length(args: OKTTrainingArguments, config: OKTConfig, examples: int) -> None:
+    """Choose how long to train, where the user has not said."""
+    if args.num_train_epochs is None and args.max_steps < 0:
+        batch = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
+        steps = EPOCHS * math.ceil(examples / batch)
+        if isinstance(config, GranularDKTConfig):
+            args.max_steps = max(OUTCOME_STEPS, steps)
+        else:
+            args.max_steps = min(CPU_STEPS, steps) if args.use_cpu else steps
+        logger.info("Training for %s steps. --max_steps or --num_train_epochs sets another length.", args.max_steps)
+    if args.num_train_epochs is None:
+        args.num_train_epochs = EPOCHS

@@ -1,0 +1,100 @@
+"""`hf-okt evaluate`: a model beside its baselines, with intervals and the swap test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hf_okt.core.arguments import option
+from hf_okt.core.display import figure_text, print_table
+from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.errors import UserError
+from hf_okt.core.evaluation import summary as scoring
+from hf_okt.judge.arguments import JudgeArguments
+from hf_okt.okt.data.history import Histories
+from hf_okt.okt.evaluation.program_checks import add_codebleu, add_verdicts, available_judge
+from hf_okt.okt.evaluation.results import Effort, Results
+from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
+from hf_okt.okt.scoring import HEADLINE, summarise
+
+
+@dataclass
+class EvaluationArguments(scoring.BaseEvaluationArguments, Effort):
+    changed_retries: bool = option(False, "Score only the retries whose code differs from the previous attempt.")
+    judge: bool = option(True, "Run the predicted programs, where the sandbox is available.")
+    max_new_tokens: int = option(GenerationArguments.max_new_tokens, "The most tokens of a predicted program.")
+    batch_size: int = option(GenerationArguments.batch_size, "How many programs are written at a time.")
+    seed: int = option(0, "The seed that draws the scored rows and the swapped histories.")
+
+    @property
+    def scope(self) -> str:
+        return self.split + "_changed_retries" * self.changed_retries
+
+    def settings(self) -> dict[str, Any]:
+        """Those that decide which rows are scored, and what is predicted."""
+        return {name: value for name, value in super().settings().items() if name not in ("judge", "batch_size")}
+
+
+def main(argv: Sequence[str]) -> None:
+    model, data, loading, arguments, judging = parse_for_model("evaluate", argv, [EvaluationArguments, JudgeArguments])
+    output = arguments.output_for(model, *data.paths())
+    evaluate(CourseUnderModel(model, data, loading), arguments, judging, output)
+
+
+def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging: JudgeArguments, output: Path) -> None:
+    """Write the evaluation, and show it."""
+    generation = GenerationArguments(arguments.max_new_tokens, seed=arguments.seed, batch_size=arguments.batch_size)
+    results = Results(setting, setting.submissions_in(arguments.split), arguments.seed)
+    asked = results.held_out
+    if arguments.changed_retries:
+        asked = [name for name in asked if is_changed_retry(setting.histories, name)]
+        if not asked:
+            raise UserError(f"--changed_retries: the {arguments.split} split of {setting.course.source} has none.")
+    # Before the long work, since its flags may be at fault.
+    judged = arguments.judge and arguments.max_programs and setting.model.writes_code
+    judge = available_judge(judging, results.notes) if judged else None
+    results.add_outcomes(asked, arguments)
+    if setting.model.writes_code:
+        results.add_code(asked, arguments, generation)
+    if not is_main_process():
+        return
+    corpus_codebleu = add_codebleu(results)
+    if judge:
+        add_verdicts(results, judge)
+    if not (table := results.table()):
+        raise UserError(f"The {arguments.split} split of {setting.course.source} has nothing that this model predicts.")
+
+    summary = summarise(table)
+    notes = [*filter(None, [setting.leak]), *results.notes]
+    if arguments.split == "validation":
+        notes.append("The model's probabilities were calibrated on these rows, and the baselines' were not.")
+    if not summary["swap"]:
+        notes.append("There is no swap test: it needs two held-out students with a history at the same attempt.")
+    summary |= {"submissions": len(asked), "corpus_codebleu": corpus_codebleu, "unseen_problems": setting.unseen}
+    data = Path(setting.course.source).resolve().name
+    summary = scoring.described(summary, setting.model, data, arguments, notes, setting.leak is not None)
+    scoring.publish(output, summary, table, _show)
+
+
+def _show(summary: Mapping[str, Any]) -> None:
+    title = f"The {summary['settings']['split']} split: {summary['students']} students, with 95% intervals"
+    title += ". First submissions are reported apart" * ("first_submissions" in summary)
+    scoring.show_figures(summary, title, [metric for metric in HEADLINE if metric in summary["model"]])
+    swaps = [
+        [
+            part,
+            f"{metric} (n={pair['rows']:,})",
+            *map(figure_text, (pair["own"], pair["swapped"])),
+            figure_text(pair["gain"], pair["interval"], True),
+        ]
+        for part, metrics in summary["swap"].items()
+        for metric, pair in metrics.items()
+    ]
+    print_table("The swap test", ["swapped", "metric", "own", "another's", "gain"], swaps)
+
+
+def is_changed_retry(histories: Histories, name: str) -> bool:
+    submission = histories.submissions[name]
+    previous = histories[name].previous_attempt(submission.problem)
+    return previous is not None and all(earlier.code != submission.code for earlier in previous.submissions)

@@ -1,0 +1,274 @@
+"""The models: `OKTModel`, and `GranularDKTModel`, which is the same without a language model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from accelerate.utils import send_to_device
+from torch import nn
+from torch.nn import functional
+from transformers import PreTrainedModel
+
+from hf_okt.core.distributed.devices import default_device
+from hf_okt.core.errors import UserError
+from hf_okt.core.models.backbone import load_backbone, max_positions, pinned_source, with_lora, without_lora
+from hf_okt.core.models.base import AdaptedModel
+from hf_okt.core.models.losses import IGNORED, TaskOutput, weighted_loss
+from hf_okt.core.models.packing import allow_packing, packed, packs
+from hf_okt.core.models.token_losses import token_losses
+from hf_okt.okt.collator import DataCollatorForGranularDKT
+from hf_okt.okt.data.prompts import PromptSettings
+from hf_okt.okt.data.targets import text_of
+from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig, catalogue_of
+from hf_okt.okt.model.head import OutcomeHead, trained_targets
+from hf_okt.okt.model.state import KnowledgeState, embed_texts
+
+Tensors = dict[str, torch.Tensor]
+
+
+@dataclass
+class OKTOutput(TaskOutput):
+    """`loss_sums` and `loss_counts` are (rows, 2): code, then outcomes. `outcome_logits` is (rows, targets).
+
+    `logits` (labels, vocabulary) and `token_losses` (labels,) exist at labelled positions only, row after row.
+    """
+
+    token_losses: torch.Tensor | None = None
+    outcome_logits: torch.Tensor | None = None
+
+
+class TracingModel(AdaptedModel):
+    """What both models share: the knowledge state, the outcome head, and the sum of losses."""
+
+    config: OKTConfig
+    state: KnowledgeState | None
+    head: OutcomeHead | None
+
+    @staticmethod
+    def _backbone_for(config: OKTConfig, given: PreTrainedModel | None) -> PreTrainedModel:
+        if given is not None:
+            if given.name_or_path != config.model_name_or_path:  # Else the saved model would be loaded onto another.
+                config.model_name_or_path, config.model_revision = str(given.name_or_path), None
+                if config.model_name_or_path:
+                    config.model_name_or_path, config.model_revision = pinned_source(config)
+            return given.requires_grad_(False)
+        config.check_backbone_settings()
+        config.model_name_or_path, config.model_revision = pinned_source(config)
+        return load_backbone(config, default_device())
+
+    def adopt(self, collator: DataCollatorForGranularDKT) -> None:
+        """Record how the collator builds batches, so that predictions are made from batches like them."""
+        settings, defaults = collator.settings(), vars(PromptSettings())
+        for name in defaults.keys() & settings.keys():
+            own, left_at_default = getattr(self.config, name), settings[name] == defaults[name]
+            if left_at_default and own != defaults[name]:
+                raise UserError(f"The model's configuration has {name}={own!r}. Give the collator the same.")
+        self.config.update(settings)
+        self.config.problems = self.config.problems or catalogue_of(collator.histories)
+
+    @property
+    def head_reads_prompt(self) -> bool:
+        return False
+
+    @property
+    def writes_code(self) -> bool:
+        return False
+
+    @property
+    def loss_weights(self) -> tuple[float, float]:
+        return self.config.code_loss_weight, self.config.outcome_loss_weight
+
+    def count_targets(self, batch: dict[str, Any]) -> torch.Tensor:
+        """How many code tokens and outcomes of a batch carry loss."""
+        tokens = (batch["labels"] != IGNORED).sum() if "labels" in batch else 0
+        outcomes = trained_targets(batch["targets"], self.config.always_train_score).sum() if self.head else 0
+        return torch.tensor([tokens, outcomes])
+
+    def _trace(self, texts: Tensors, history: Tensors) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """The texts' vectors, and each row's knowledge state. These small parts gain nothing from lower precision."""
+        with torch.autocast(texts["ids"].device.type, enabled=False):
+            vectors = embed_texts(self.get_input_embeddings(), texts["ids"], texts["offsets"])
+            return vectors, self.state(vectors, history) if self.state else None
+
+    def _output(
+        self,
+        vectors: torch.Tensor,
+        state: torch.Tensor | None,
+        targets: Tensors,
+        prompt: torch.Tensor | None = None,
+        code: tuple[torch.Tensor, torch.Tensor] | None = None,
+        **outputs: torch.Tensor | None,
+    ) -> OKTOutput:
+        """Add the head's predictions to `code`, each row's summed loss and number of tokens."""
+        nothing = vectors.new_zeros(len(targets["key"]))
+        parts = [code or (nothing, nothing), (nothing, nothing)]
+        if self.head:
+            with torch.autocast(vectors.device.type, enabled=False):
+                logits = self.head(vectors, targets, state, prompt)
+            if not self.training:
+                slope, intercept = logits.new_tensor(self.config.calibration)[targets["kind"]].unbind(-1)
+                logits = logits * slope + intercept
+            trained = trained_targets(targets, self.config.always_train_score)
+            # Masked, not skipped: each process must send the head a gradient, also from a batch with no outcomes.
+            losses = functional.binary_cross_entropy_with_logits(
+                logits, targets["label"].clamp(min=0), reduction="none"
+            )
+            parts[1] = (losses * trained).sum(1), trained.sum(1).float()
+            outputs["outcome_logits"] = logits
+        sums, counts = (torch.stack(columns, 1) for columns in zip(*parts, strict=True))
+        loss = weighted_loss(self.loss_weights, sums.sum(0), counts.sum(0))
+        return OKTOutput(loss=loss, loss_sums=sums, loss_counts=counts, **outputs)
+
+
+class GranularDKTModel(TracingModel):
+    """Predicts outcomes alone. Of the backbone it keeps the frozen input embeddings, to turn text into vectors."""
+
+    config_class = GranularDKTConfig
+
+    def __init__(self, config: GranularDKTConfig, backbone: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        if not config.has_head:
+            raise UserError("Granular DKT needs --outcomes head, and a `score` or `tests` column in the data.")
+        self.backbone = self._backbone_for(config, backbone).get_input_embeddings()
+        width = self.backbone.embedding_dim
+        self.state = KnowledgeState(config, width) if "state" in config.head_inputs else None
+        self.head = OutcomeHead(config, width)
+        self.post_init()
+
+    @property
+    def loss_weights(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.backbone
+
+    def forward(self, texts: Tensors, history: Tensors, targets: Tensors) -> OKTOutput:
+        return self._output(*self._trace(texts, history), targets)
+
+
+class OKTModel(TracingModel):
+    """A causal language model under LoRA, whose prompt is shifted by the student's knowledge state.
+
+    The backbone is loaded as `config` says, unless one is given. The configuration then names that one.
+    """
+
+    config_class = OKTConfig
+    loss_chunks: int | None = None
+    """A fixed number of chunks of logits, for sharded weights: each process must then call each layer as often."""
+
+    def __init__(self, config: OKTConfig, backbone: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.backbone = with_lora(self._backbone_for(config, backbone), config)
+        allow_packing(self.backbone)
+        width = self.get_input_embeddings().embedding_dim
+        needs_state = config.use_state or (config.has_head and "state" in config.head_inputs)
+        self.state = KnowledgeState(config, width) if needs_state else None
+        self.head = OutcomeHead(config, width) if config.has_head else None
+        self.projection = _projection(config, width) if config.use_state else None
+        self.post_init()
+
+    @property
+    def head_reads_prompt(self) -> bool:
+        return self.head is not None and "prompt" in self.head.inputs
+
+    @property
+    def writes_code(self) -> bool:
+        return self.config.predict_code
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.backbone.get_input_embeddings()
+
+    def adopt(self, collator: DataCollatorForGranularDKT) -> None:
+        if self.config.outcomes == "text" and collator.settings().get("outcomes") != "text":
+            raise UserError('outcomes="text" is for `hf-okt train` and recipes. In a script, use "head" or "none".')
+        super().adopt(collator)
+        positions = max_positions(self.backbone.config)
+        if self.config.max_length > positions:
+            raise UserError(
+                f"The collator's max_length, {self.config.max_length}, is more than the backbone's {positions} "
+                f"positions. Give it max_length={positions}."
+            )
+
+    @contextmanager
+    def untrained(self) -> Iterator[None]:
+        """Within the block, the model is the backbone as it was before training."""
+        projection, self.projection = self.projection, None
+        try:
+            with without_lora(self.backbone):
+                yield
+        finally:
+            self.projection = projection
+
+    def embed_prompts(
+        self, input_ids: torch.Tensor, prompt_mask: torch.Tensor, texts: Tensors, history: Tensors, **_: Any
+    ) -> torch.Tensor:
+        """What the backbone reads of a batch: (rows, tokens, width)."""
+        return self._steered(input_ids, prompt_mask, self._trace(texts, history)[1])
+
+    def forward(
+        self,
+        texts: Tensors,
+        history: Tensors,
+        targets: Tensors,
+        input_ids: torch.Tensor | None = None,
+        attention_mask: torch.Tensor | None = None,
+        prompt_mask: torch.Tensor | None = None,
+        labels: torch.Tensor | None = None,
+        output_logits: bool | None = None,
+    ) -> OKTOutput:
+        """Take a batch of `DataCollatorForOKT`. Without tokens, predict outcomes and leave the backbone idle.
+
+        Logits can take more memory than all else, so by default they are not returned in training.
+        """
+        vectors, state = self._trace(texts, history)
+        if input_ids is None or attention_mask is None or prompt_mask is None:
+            if self.head_reads_prompt:
+                raise ValueError("This model's head reads the prompt, so the batch needs its tokens.")
+            return self._output(vectors, state, targets)
+        labels = torch.full_like(input_ids, IGNORED) if labels is None else labels
+        next_labels = functional.pad(labels[:, 1:], (0, 1), value=IGNORED)
+        labelled, real = next_labels != IGNORED, attention_mask.bool()
+        embeddings = self._steered(input_ids, prompt_mask, state)
+        if packs(self.backbone):
+            inputs = {"inputs_embeds": embeddings[real][None], **packed(real.sum(1).tolist(), real.device)}
+            where = labelled[real][None]
+        else:
+            positions = (attention_mask.cumsum(1) - 1).clamp(min=0)
+            inputs = {"inputs_embeds": embeddings, "attention_mask": attention_mask, "position_ids": positions}
+            inputs, where = inputs | {"use_cache": False}, labelled
+        keep = not self.training if output_logits is None else output_logits
+        hidden, losses, logits = token_losses(
+            self.backbone, inputs, where, next_labels[labelled], self.loss_chunks, keep
+        )
+        sums = losses.new_zeros(labelled.shape).masked_scatter(labelled, losses).sum(1)
+        prompt = None
+        if self.head_reads_prompt:
+            if packs(self.backbone):
+                hidden = hidden.new_zeros(*real.shape, hidden.shape[-1]).masked_scatter(real[..., None], hidden)
+            prompt = functional.normalize((hidden.float() * prompt_mask[..., None]).sum(1))
+        code = sums, labelled.sum(1).float()
+        return self._output(vectors, state, targets, prompt, code, logits=logits, token_losses=losses)
+
+    def _steered(self, input_ids: torch.Tensor, prompt_mask: torch.Tensor, state: torch.Tensor | None) -> torch.Tensor:
+        embeddings = self.get_input_embeddings()(input_ids)
+        if self.projection is None:
+            return embeddings
+        return embeddings + self.projection(state).to(embeddings.dtype)[:, None] * prompt_mask[..., None]
+
+
+def start_tests_from_text(model: OKTModel, collator: DataCollatorForGranularDKT) -> None:
+    tests = [test for problem in collator.histories.problems.values() for test in problem.test_cases]
+    if model.head and tests:
+        texts = send_to_device(collator.bag(map(text_of, tests)), model.device)
+        vectors = embed_texts(model.get_input_embeddings(), **texts)
+        model.head.start_from_text(torch.tensor([test["key"] for test in tests]), vectors.cpu())
+
+
+def _projection(config: OKTConfig, width: int) -> nn.Module:
+    output = nn.Linear(config.projection_size, width)
+    # From zero, as LoRA is: training starts at the pretrained model.
+    nn.init.zeros_(output.weight)
+    nn.init.zeros_(output.bias)
+    return nn.Sequential(nn.Linear(config.state_size, config.projection_size), nn.ReLU(), output)
