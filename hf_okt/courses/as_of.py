@@ -5,15 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
 from hf_okt.core.errors import UserError
-from hf_okt.courses.course import Course
-
-# A course's times are seconds since 1970 where they came from dates. Week numbers, Excel's days and milliseconds all
-# lie outside these bounds, which are in 1979 and 2128.
-_DATES = (3e8, 5e9)
-
-
-def is_dated(course: Course) -> bool:
-    return course.timed and bool(course.submissions["time"].between(*_DATES).all())
+from hf_okt.courses.course import SECONDS_SINCE_1970, Course
 
 
 def time_text(moment: float, dated: bool) -> str:
@@ -26,7 +18,7 @@ def cutoff_of(as_of: str | None, course: Course) -> float:
         return math.inf
     if not course.timed:
         raise UserError(f"--as_of needs a `time` column, and {course.source} has none.")
-    dated, times = is_dated(course), course.submissions["time"]
+    dated, times = course.has_clock, course.submissions["time"]
     with suppress(ValueError):
         return _moment(as_of.strip()) if dated else _finite(as_of)
     example = "a date such as 2024-03-14 or 2024-03-14T09:30+01:00" if dated else "a number"
@@ -38,7 +30,7 @@ def cutoff_of(as_of: str | None, course: Course) -> float:
 
 def _moment(text: str) -> float:
     with suppress(ValueError):
-        if _DATES[0] <= float(text) <= _DATES[1]:
+        if SECONDS_SINCE_1970[0] <= float(text) <= SECONDS_SINCE_1970[1]:
             return float(text)
     with suppress(ValueError):
         return datetime.combine(date.fromisoformat(text), time.max, UTC).timestamp()

@@ -22,7 +22,15 @@ SUBMISSION_COLUMNS = (
     "embedding",  # list of float, or None
     "term",  # str or None
     "order_scope",  # str or None: a student's times compare only within one scope
+    "error",  # str or None: in a word or two, what went wrong, such as `compile` or an exception's type
+    "message",  # str or None: what the compiler or the tests said
 )
+MAX_CHARACTERS = {"error": 100, "message": 4_000}
+"""Of these columns, the beginning is kept."""
+
+CLOCK, ORDER = "clock", "order"
+SECONDS_SINCE_1970 = (3e8, 5e9)
+"""From 1979 to 2128. Week numbers, Excel's days and milliseconds all lie outside."""
 
 
 @dataclass(frozen=True)
@@ -74,18 +82,27 @@ class Course:
     """What gives the order of a student's submissions, in words."""
     unread_columns: dict[str, list[str]] = field(default_factory=dict)
     """For each table that was read, its other columns."""
+    time_kind: str = ""
+    """`CLOCK` where times are seconds since 1970, else `ORDER`. If a reader does not say, their size decides."""
 
     def __post_init__(self) -> None:
         self.skipped = self.skipped or tally(self.skipped_rows)
         if self.submissions.empty:
             raise UserError(f"{self.source} holds no submissions. Give a table with one row per submission.")
         self.submissions = _ordered(_completed(self.submissions))
+        if not self.time_kind:
+            like_seconds = self.submissions["time"].between(*SECONDS_SINCE_1970).all()
+            self.time_kind = CLOCK if self.timed and like_seconds else ORDER
         repeated = self.submissions["submission"][self.submissions["submission"].duplicated()]
         if len(repeated):
             raise UserError(
                 f"{self.source}: the submission ids {listing(repeated.unique())} occur more than once. "
                 "Remove repeated rows, or do without the ids: --columns submission="
             )
+
+    @property
+    def has_clock(self) -> bool:
+        return self.time_kind == CLOCK
 
     def counts(self) -> dict[str, Any]:
         outcomes = Counter(outcome for tests in self.submissions["tests"] for outcome in tests or ())
@@ -124,6 +141,8 @@ def _completed(submissions: pd.DataFrame) -> pd.DataFrame:
     table = table.where(table.notna(), None).astype({"time": float, "score": float})
     programs = [code and code.replace("\r\n", "\n") for code in table["code"]]
     table["code"] = pd.Series(programs, dtype=object)
+    for column, most in MAX_CHARACTERS.items():
+        table[column] = pd.Series([text[:most] if text else None for text in table[column]], dtype=object)
     table["score"] = table["score"].fillna(table["tests"].map(share_passed))
     return table
 

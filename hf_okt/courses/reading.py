@@ -12,7 +12,7 @@ from hf_okt.core.io.archives import Files, archive_stem, is_archive
 from hf_okt.core.tables.columns import MissingColumns
 from hf_okt.core.tables.table import Source
 from hf_okt.courses.arguments import ReadingArguments
-from hf_okt.courses.course import Course
+from hf_okt.courses.course import CLOCK, Course
 from hf_okt.courses.formats import (
     cpack,
     exported,
@@ -36,6 +36,7 @@ _OF_FILES = {**_COMPLETE, **_MARKED, "prairielearn": prairielearn, "folders": fo
 _OF_ONE_TABLE = {"tables": tables, "prairielearn": prairielearn, "research": research}
 FORMATS = tuple(_OF_FILES | _OF_ONE_TABLE)
 _ARCHIVE_DEPTH = 2
+_LATEST_SECOND = 1e10
 _GIT = "codestates/.git"
 
 
@@ -46,6 +47,9 @@ def read_course(arguments: ReadingArguments, table: "pd.DataFrame | Dataset | No
     course = _read_data(arguments) if table is None else _read_table(table, arguments, f"the {type(table).__name__}")
     if arguments.problem_files and course.format in (*_COMPLETE, "simulated"):
         raise UserError(f"--problem_files: {course.source} describes its own problems. Leave the flag out.")
+    if arguments.time_kind == CLOCK and not (course.timed and course.submissions["time"].abs().max() < _LATEST_SECOND):
+        raise UserError(f"--time_kind clock: {course.source} has no `time` column in seconds. Give --time_kind order.")
+    course.time_kind = arguments.time_kind or course.time_kind
     return course
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,6 +21,7 @@ from hf_okt.okt.data.rows import describe, row_features, to_rows
 from hf_okt.okt.data.splitting import assign, kept_rows, leak_of
 
 logger = logging.getLogger(__name__)
+_ADDED_LATER = ["error", "message"]
 _CHUNK_ROWS = 10_000
 _CHUNK_CHARACTERS = 2**26
 
@@ -56,13 +57,19 @@ class CourseBuilder(SplitBuilder):
             yield to_rows(rows, self._problems, self.arguments.label_type, self.arguments.max_history)
 
     def _digest(self) -> str:
+        return self._hash((self.arguments.max_history, self._problems), self.kept.columns.drop(_ADDED_LATER))
+
+    def _beyond_digest(self) -> str:
+        return self._hash(self.course.time_kind, _ADDED_LATER)
+
+    def _hash(self, settings: object, columns: Iterable[str]) -> str:
         digest = hashlib.sha256()
         pickler = pickle.Pickler(SimpleNamespace(write=digest.update), protocol=4)
         pickler.fast = True  # No memo, so equal values give equal bytes. Nothing is ever unpickled.
-        pickler.dump((self.arguments.max_history, self._problems))
+        pickler.dump(settings)
         for split, part in self.parts.items():
             for rows in _chunks(part, _CHUNK_ROWS):
-                pickler.dump([split, *(rows[column].tolist() for column in rows)])
+                pickler.dump([split, *(rows[column].tolist() for column in columns)])
         return digest.hexdigest()
 
 

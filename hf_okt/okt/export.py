@@ -22,6 +22,7 @@ _COLUMNS = {
     "order_scope": "Where it is set, a student's times compare only within one scope",
     "score, label": "The score from 0 to 1, and the same as `label_type` puts it",
     "tests": "For each of `test_cases`: 1 for passed, 0 for failed, null for not run",
+    "error, message": "The kind of error and its text, where the course has them",
     "embedding, term": "A code vector and the cohort, where the course has them",
     "statement, language, starter, test_cases": "The problem",
     "max_history": "The most steps of history that a prediction sees",

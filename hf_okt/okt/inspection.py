@@ -8,7 +8,7 @@ from hf_okt.core.arguments import at_least, option, parse_arguments
 from hf_okt.core.data import raw_data
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.terminal import printable
-from hf_okt.courses.as_of import is_dated, time_text
+from hf_okt.courses.as_of import time_text
 from hf_okt.courses.checks import study_warnings
 from hf_okt.courses.course import Course
 from hf_okt.courses.reading import read_course
@@ -66,8 +66,10 @@ def _in_full(reading: raw_data.Reading, course: Course) -> raw_data.Reading:
 def _facts(course: Course) -> Iterator[str]:
     yield f"Order: by {course.order}. Submissions that tie are not in each other's history."
     if course.timed:
-        first, last = (time_text(time, is_dated(course)) for time in course.submissions["time"].agg(["min", "max"]))
+        first, last = (time_text(time, course.has_clock) for time in course.submissions["time"].agg(["min", "max"]))
         yield f"Times: from {first} to {last}"
+        if not course.has_clock:
+            yield "These numbers count as an order, not as a clock. If they are seconds, set --time_kind clock."
     if len(terms := course.submissions["term"].dropna().unique()):
         yield f"Terms: {', '.join(sorted(terms))}"
     yield f"Languages: {', '.join(sorted({problem.language or 'not given' for problem in course.problems.values()}))}"

@@ -195,3 +195,30 @@ def test_training_and_evaluation_see_no_planted_name_and_store_no_roster(planted
     text = "".join(seen) + (folder / "config.json").read_text()
     assert not [secret for secret in (*planted.names, *planted.ids, "campus.example", "private-") if secret in text]
     assert json.loads((folder / "config.json").read_text())["reading"]["redact"] != stripping
+
+
+QUOTING = {
+    "student": "ab",
+    "problem": "p",
+    "language": "c",
+    "code": "/* by Ann Lee,\n   who wrote this on a train */\nint x = y; // ab, ann@campus.example\n",
+    "error": "Ann Lee's error",
+    "message": "3: error: 'y' undeclared\n 3 | int x = y; // ab, ann@campus.example\n 2 |    who wrote this on a t...",
+}
+
+
+def test_redaction_covers_errors_and_messages(tmp_path):
+    (tmp_path / "roster.csv").write_text(ROSTER, encoding="utf-8")
+    (row,) = loaded([QUOTING], roster=str(tmp_path / "roster.csv"))
+    assert row["error"] == "NAME's error"
+    assert "int x = y; // ID, EMAIL\n" in row["message"]
+
+
+def test_stripped_comments_also_leave_the_messages_that_quote_them():
+    quoting, without_code = loaded([QUOTING, QUOTING | {"code": None}], strip_comments=True)
+    assert quoting["message"] == "3: error: 'y' undeclared\n 3 | int x = y; \n 2 |"
+    assert without_code["message"] is None
+
+
+def loaded(rows, **settings):
+    return hf_okt.load_dataset("okt", pd.DataFrame(rows), split_fractions=[1, 0, 0], **settings)["train"]

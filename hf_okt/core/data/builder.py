@@ -49,7 +49,7 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
             logger.warning(printable(note))
         self.record = LocalRecord(assignment, self._digest())
         # Releases of datasets spell the features differently, and cannot read each other's caches.
-        name = hashlib.sha256(f"{features!r}{self.record.digest}".encode()).hexdigest()[:32]
+        name = hashlib.sha256(f"{features!r}{self.record.digest}{self._beyond_digest()}".encode()).hexdigest()[:32]
         # To allow streaming, datasets 3.6 would make a lock file beside this package, where a user may not write.
         with patch("datasets.builder.extend_dataset_builder_for_streaming"):
             super().__init__(cache_dir=cache_dir, dataset_name="hf_okt", config_name=name)
@@ -82,6 +82,10 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
             for columns in self._chunks(split):
                 digest.update(json.dumps([split, columns]).encode())
         return digest.hexdigest()
+
+    def _beyond_digest(self) -> str:
+        """What else the rows are made of. Stored runs hold the digest, so it cannot take in a new column."""
+        return ""
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(features=self.features)

@@ -193,8 +193,10 @@ def read_export(files: Files, task: str, features: "Features") -> pd.DataFrame:
     return pd.concat([rows.assign(split=split) for split, rows in parts.items()], ignore_index=True)
 
 
-def read_parts(files: Files, task: str, schema: pa.Schema) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """The manifest, and the rows of each split."""
+def read_parts(
+    files: Files, task: str, schema: pa.Schema, optional: Sequence[pa.Field] = ()
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """The manifest, and the rows of each split, with those `optional` columns that they have."""
     if not (found := _manifest(files)):
         raise UserError(f"{files.path} has no {MANIFEST}. Give the --output_dir of `hf-okt export`.")
     folder, manifest = found
@@ -211,7 +213,8 @@ def read_parts(files: Files, task: str, schema: pa.Schema) -> tuple[dict[str, An
                 raise damaged(name, f"it has {file.metadata.num_rows:,} rows, and was written with {size}")
             check_length(size + sum(map(len, parts.values())), str(files.path))
             check_size(sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)), name)
-            parts[split] = frame_of(file.read(schema.names).select(schema.names).cast(schema).to_pydict())
+            own = pa.schema([*schema, *(column for column in optional if column.name in file.schema_arrow.names)])
+            parts[split] = frame_of(file.read(own.names).select(own.names).cast(own).to_pydict())
         except (pa.ArrowException, OSError, UnicodeError, KeyError) as error:
             raise damaged(name, repr(error)) from error
     return manifest, parts

@@ -12,13 +12,15 @@ import pyarrow as pa
 from hf_okt.core.data.export import MANIFEST, SPLIT_FILES, damaged, exported_task, read_parts
 from hf_okt.core.io.archives import Files
 from hf_okt.courses.arguments import ReadingArguments
-from hf_okt.courses.course import Course, Problem, TestCase
+from hf_okt.courses.course import CLOCK, ORDER, Course, Problem, TestCase
 
 _SCHEMA = pa.schema(
     dict.fromkeys(("submission", "student", "problem", "code", "term", "order_scope"), pa.large_string())
     | dict.fromkeys(("time", "score"), pa.float64())
     | {"tests": pa.list_(pa.int8()), "embedding": pa.list_(pa.float32())}
 )
+_ADDED_LATER = pa.schema(dict.fromkeys(("error", "message"), pa.large_string()))
+"""Columns that the exports of 0.1.0 lack."""
 
 
 @dataclass
@@ -30,7 +32,7 @@ class ExportedCourse(Course):
 def manifest_of(course: Course, kept_problems: Iterable[str]) -> dict[str, Any]:
     """What the rows lack: they hold only the beginnings of tests, and no harness or reference solution."""
     problems = [dataclasses.asdict(course.problems[name]) for name in dict.fromkeys(kept_problems)]
-    return {"timed": course.timed, "order": course.order, "problems": problems}
+    return {"timed": course.timed, "order": course.order, "time_kind": course.time_kind, "problems": problems}
 
 
 def recognises(files: Files) -> bool:
@@ -39,7 +41,7 @@ def recognises(files: Files) -> bool:
 
 def read(files: Files, arguments: ReadingArguments) -> Course:
     source = str(files.path)
-    manifest, parts = read_parts(files, "okt", _SCHEMA)
+    manifest, parts = read_parts(files, "okt", _SCHEMA, _ADDED_LATER)
     try:
         problems = {entry["id"]: _problem(entry, arguments.language) for entry in manifest["problems"]}
         timed, order = bool(manifest["timed"]), str(manifest["order"])
@@ -51,7 +53,8 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
     if len({len(vector) for vector in submissions["embedding"] if vector is not None}) > 1:
         raise damaged(source, "its embeddings differ in length")
     splits = {name: split for split, rows in parts.items() for name in rows["submission"]}
-    return ExportedCourse(source, "export", submissions, problems, timed, order=order, splits=splits)
+    kind = manifest["time_kind"] if manifest.get("time_kind") in (CLOCK, ORDER) else ""
+    return ExportedCourse(source, "export", submissions, problems, timed, order=order, time_kind=kind, splits=splits)
 
 
 def _problem(entry: dict[str, Any], language: str | None) -> Problem:

@@ -28,6 +28,8 @@ SUBMISSION_NAMES = {
     "max_score": ("max_points",),
     "tests": ("test_outcomes", "test_results", "outcomes"),
     "embedding": (),
+    "error": ("error_type", "error_kind"),
+    "message": ("error_message",),
     "term": ("term_id", "semester", "cohort"),
     **ABOUT_A_PROBLEM,
 }

@@ -14,6 +14,7 @@ from pygments.util import ClassNotFound
 
 CODE, STRING, COMMENT, DOCSTRING = range(4)
 
+_TELLING_START = 12
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*define\b(?:\\\n|.)*", re.MULTILINE)
 _INCLUDE = re.compile(r"^([ \t]*#[ \t]*)include", re.MULTILINE)
 _QUOTED = re.compile(r'"(?:\\.|[^"\\\n])*+"?')
@@ -97,6 +98,20 @@ def without_comments(code: str, language: str | None) -> str:
         else:
             line, position = "", position + 1
     return "".join([*kept, line, code[position:]])
+
+
+def without_quoted_comments(message: str, code: str | None, language: str | None) -> str | None:
+    """A compiler's or a test's message, less the program's comments. Without the program they cannot be told."""
+    if code is None:
+        return None
+    commented = comment_mask(code, language)
+    comments = "".join(character if kept else "\n" for character, kept in zip(code, commented, strict=True))
+    # A message may cut a long line short, so all that follows a comment's first characters goes.
+    starts = {line.strip()[:_TELLING_START] for line in comments.splitlines() if re.search(r"\w", line)}
+    for start in sorted(starts):
+        whole_word = r"(?<!\w)" if start[0].isalnum() else ""
+        message = re.sub(f"{whole_word}{re.escape(start)}.*", "", message)
+    return message.strip() or None
 
 
 def _is_last_of_its_block(code: str, end: int, indent: str) -> bool:

@@ -9,14 +9,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import regex
 
 from hf_okt.core.errors import UserError, listing
 from hf_okt.courses.course import Course, Problem
-from hf_okt.courses.privacy.comments import CODE, STRING, lexer_for, without_comments, zones_of
+from hf_okt.courses.privacy.comments import (
+    CODE,
+    COMMENT,
+    STRING,
+    lexer_for,
+    without_comments,
+    without_quoted_comments,
+    zones_of,
+)
 from hf_okt.courses.privacy.roster import MAX_NAME_CHARACTERS, SHORTEST_ID, Roster, read_roster, words_of
 
 logger = logging.getLogger(__name__)
@@ -46,7 +55,11 @@ def with_comments_stripped(course: Course) -> Course:
             "Give --language, such as python, java or c, or a `language` column."
         )
     strip = lru_cache(2**12)(without_comments)
-    stripped = _rewritten(course, lambda code, _, problem: strip(code, problem.language))
+    stripped = _rewritten(
+        course,
+        code=lambda code, row, problem: strip(code, problem.language),
+        message=lambda message, row, problem: without_quoted_comments(message, row.code, problem.language),
+    )
     # Starter lines are told from a student's own by their text.
     stripped.problems = {
         name: dataclasses.replace(problem, starter=problem.starter and strip(problem.starter, problem.language))
@@ -56,7 +69,7 @@ def with_comments_stripped(course: Course) -> Course:
 
 
 def redacted(course: Course, roster_file: str | None, encoding: str) -> Course:
-    """Replace e-mail addresses, the course's student ids, and a roster's names and ids in every program."""
+    """Replace e-mail addresses, the course's student ids, and a roster's names and ids in every program and message."""
     names, ids = read_roster(roster_file, encoding) if roster_file else ([], [])
     students = course.submissions["student"].unique()
     roster = Roster()
@@ -75,7 +88,7 @@ def redacted(course: Course, roster_file: str | None, encoding: str) -> Course:
             listing(unknown),
         )
     redactor = _Redactor(roster)
-    result = _rewritten(course, redactor)
+    result = _rewritten(course, code=redactor.program, error=redactor.prose, message=redactor.prose)
     counts = (f"{redactor.counts[placeholder]:,}" for placeholder in ("EMAIL", "ID", "NAME"))
     logger.info("Redacted %s e-mail addresses, %s ids and %s names.", *counts)
     return result
@@ -87,14 +100,22 @@ class _Redactor:
         self.counts: Counter[str] = Counter()
         self._own_words: dict[str, set[str]] = {}
 
-    def __call__(self, code: str, student: str, problem: Problem) -> str:
+    def program(self, code: str, row: Any, problem: Problem) -> str:
+        return self._redact(code, row.student, problem, is_program=True)
+
+    def prose(self, text: str, row: Any, problem: Problem) -> str:
+        """A message may quote any part of a program, so all of it is treated as a comment."""
+        return self._redact(text, row.student, problem, is_program=False)
+
+    def _redact(self, code: str, student: str, problem: Problem, is_program: bool) -> str:
         mentions = list(self._mentions(code))
         # An id such as 7 or ab is looked for only in the comments of its own student.
         own = rf"(?<![^\W_]){re.escape(student)}(?![^\W_])"
         short = list(re.finditer(own, code, re.IGNORECASE)) if len(student) < SHORTEST_ID else []
         if not mentions and not short:
             return code
-        zones, lexed = zones_of(code, problem.language), lexer_for(problem.language) is not None
+        zones = zones_of(code, problem.language) if is_program else np.full(len(code), COMMENT)
+        lexed = not is_program or lexer_for(problem.language) is not None
         chosen = [_Mention(*match.span(), "ID", False) for match in short if zones[match.start()] > STRING]
         for mention in mentions:
             zone = zones[mention.start : mention.end].min() if lexed else STRING
@@ -135,12 +156,13 @@ def _without_lexer(course: Course) -> list[str]:
     return sorted(name for name in written if not lexer_for(course.problems[name].language))
 
 
-def _rewritten(course: Course, rewrite: Callable[[str, str, Problem], str]) -> Course:
-    table = course.submissions
-    rows = zip(table["code"], table["student"], table["problem"], strict=True)
-    programs = [code and rewrite(code, student, course.problems[problem]) for code, student, problem in rows]
-    result = copy.copy(course)
-    result.submissions = table.assign(code=pd.Series(programs, table.index, object))
+def _rewritten(course: Course, **rewrites: Callable[[str, Any, Problem], str | None]) -> Course:
+    """Each named column's texts become `rewrite(text, row, problem)`."""
+    table, result = course.submissions, copy.copy(course)
+    for column, rewrite in rewrites.items():
+        pairs = zip(table[column], table.itertuples(), strict=True)
+        texts = [text and rewrite(text, row, course.problems[row.problem]) for text, row in pairs]
+        result.submissions = result.submissions.assign(**{column: pd.Series(texts, table.index, object)})
     return result
 
 

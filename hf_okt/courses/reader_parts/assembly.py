@@ -45,6 +45,7 @@ def course_from_tables(
         "score": scores,
         "tests": outcomes,
         "embedding": _embeddings(table),
+        **{column: table.parse(column, _diagnostic) for column in ("error", "message")},
     }
     tables = [table, *described, *test_tables]
     warnings = [warning for each in tables for warning in each.warnings] + score_warnings
@@ -128,6 +129,11 @@ def _times(table: Table, date_format: str | None) -> tuple[list[float | None], s
             message = f"it is empty. Fill it in, remove the row, or go by the order of rows with --columns {column}="
             raise table.error(times.index(None), column, message)
     return list(range(len(table))), ""
+
+
+def _diagnostic(cell: object) -> str | None:
+    """No course is refused over an error's text, so any value is taken as it prints."""
+    return None if cells.is_absent(cell) else str(cell).encode(errors="replace").decode().replace("\r\n", "\n").strip()
 
 
 def _embeddings(table: Table) -> list[list[float] | None]:

@@ -49,6 +49,8 @@ class Submission:
     embedding: np.ndarray | None
     term: str | None
     order_scope: str | None
+    error: str | None
+    message: str | None
 
 
 @dataclass(frozen=True, eq=False)

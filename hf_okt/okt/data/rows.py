@@ -54,6 +54,8 @@ def row_features(label_type: str) -> Features:
         embedding=Sequence(Value("float32")),
         term=text,
         order_scope=text,
+        error=text,
+        message=text,
         label=LABELS[label_type],
         max_history=Value("int32"),
         statement=Value("large_string"),

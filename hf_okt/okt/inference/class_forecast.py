@@ -11,7 +11,7 @@ import pandas as pd
 from hf_okt.core.arguments import option
 from hf_okt.core.data.splits import SPLITS
 from hf_okt.core.errors import UserError, listing
-from hf_okt.courses.as_of import cutoff_of, is_dated, time_text
+from hf_okt.courses.as_of import cutoff_of, time_text
 from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.data.history import Histories
 from hf_okt.okt.data.rows import to_rows
@@ -57,7 +57,7 @@ class Outlook:
         """What the baselines may learn from. A split by student also takes in what they did after the training."""
         self.known = table[table["time"] <= self.cutoff]
         if self.known.empty:
-            first = time_text(table["time"].min(), is_dated(course))
+            first = time_text(table["time"].min(), course.has_clock)
             raise UserError(f"--as_of {arguments.as_of} is before the first submission, at {first}. Give a later one.")
         self.students: list[str] = sorted(set(self.known["student"]))
         self.splits = {name: min(splits, key=SPLITS.index) for name, splits in rows.groupby("student")["split"]}

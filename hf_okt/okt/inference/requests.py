@@ -21,7 +21,18 @@ logger = logging.getLogger(__name__)
 
 GivenProblem = str | Mapping[str, Any]
 GivenHistory: TypeAlias = Sequence[Mapping[str, Any]] | pd.DataFrame
-_HISTORY_FIELDS = ("code", "time", "row_order", "order_scope", "score", "max_score", "tests", "embedding")
+_HISTORY_FIELDS = (
+    "code",
+    "time",
+    "row_order",
+    "order_scope",
+    "score",
+    "max_score",
+    "tests",
+    "embedding",
+    "error",
+    "message",
+)
 
 
 class Requests:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from hf_okt.core.data.splits import shuffled
-from hf_okt.courses.as_of import is_dated, time_text
+from hf_okt.courses.as_of import time_text
 from hf_okt.courses.course import SUBMISSION_COLUMNS
 from hf_okt.okt.data.history import Submission
 from hf_okt.okt.inference.answers import outcomes_by_row
@@ -90,7 +90,7 @@ class Classroom:
         cells = self._cells()
         self.has_forecasts = not self.outcomes.empty
 
-        dated, ordered = is_dated(outlook.setting.course), timed or not has_several_scopes(outlook.known)
+        dated, ordered = outlook.setting.course.has_clock, timed or not has_several_scopes(outlook.known)
         last = outlook.known.sort_values("time", kind="stable").drop_duplicates("student", keep="last")
         seen = {r.student: r.problem + (f", {time_text(r.time, dated)}" if dated else "") for r in last.itertuples()}
         quiet = _quiet(outlook.known, last, timed, quiet_after) if ordered else set()
