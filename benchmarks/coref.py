@@ -16,17 +16,17 @@ from transformers import AutoTokenizer
 
 from hf_okt.core.display import print_table
 from hf_okt.core.models.loading import BackboneLoadingArguments
-from hf_okt.coref import decoding
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.configuration import ModelSettings
-from hf_okt.coref.documents import flat
-from hf_okt.coref.encoding import encode, parse
+from hf_okt.coref.data.documents import flat
+from hf_okt.coref.data.reading import read_documents
+from hf_okt.coref.data.segments import Segmenter
+from hf_okt.coref.generation import decoding
+from hf_okt.coref.generation.encoding import encode, parse
+from hf_okt.coref.generation.markers import SEQ2SEQ_TYPES, Markers, Marking, with_markers
+from hf_okt.coref.generation.merging import link_names, merge
 from hf_okt.coref.loading import load
-from hf_okt.coref.markers import SEQ2SEQ_TYPES, Markers, Marking, with_markers
-from hf_okt.coref.merging import link_names, merge
-from hf_okt.coref.reading import read_documents
+from hf_okt.coref.model.configuration import ModelSettings
 from hf_okt.coref.scorer import score
-from hf_okt.coref.segments import Segmenter
 
 
 def constraints(flags: Any) -> list[dict[str, Any]]:

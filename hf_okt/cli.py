@@ -16,11 +16,11 @@ COMMANDS = {
     "inspect": ("TASK", "inspection", "show what was read, what was skipped and why"),
     "export": ("TASK", "export", "write a data set as Parquet, with its splits and a card"),
     "train": ("TASK", "training", "train a model"),
-    "evaluate": ("MODEL", "evaluation", "score a model beside simple baselines"),
+    "evaluate": ("MODEL", "results", "score a model beside simple baselines"),
     "predict": ("MODEL", "prediction", "write a model's predictions"),
     "report": ("MODEL", "report", "write one HTML page of predictions, and of how far to trust them"),
     "cross-validate": ("TASK", "cross_validation", "train and evaluate on each fold of the data"),
-    "compare": ("", "hf_okt.comparison", "set evaluated runs side by side, with paired intervals"),
+    "compare": ("", "hf_okt.commands.compare", "set evaluated runs side by side, with paired intervals"),
     "judge": ("", "hf_okt.judge.command", "run programs against a course's tests, in a sandbox"),
 }
 

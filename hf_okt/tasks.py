@@ -22,7 +22,7 @@ TASKS = {
 def task_module(task: str, module: str, command: str | None = None) -> ModuleType:
     if task not in TASKS:
         raise UserError(f"Unknown task {task!r}. Choose from: {', '.join(TASKS)}.")
-    if (task, module) == ("okt", "evaluation"):
+    if (task, module) == ("okt", "results"):
         module = "evaluation.command"
     if importlib.util.find_spec(f"{TASKS[task]}.{module}") is None:
         able = [name for name, package in TASKS.items() if importlib.util.find_spec(f"{package}.{module}")]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from hf_okt.core.distributed.processes import batched, sharded
-from hf_okt.core.text_requests import Texts, answer_texts
+from hf_okt.core.pipelines import Texts, answer_texts
 
 from .modeling import TopicsModel
 

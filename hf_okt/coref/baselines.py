@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from hf_okt.coref.documents import Clusters, flat, grouped
-from hf_okt.coref.words import PRONOUNS, is_name
+from hf_okt.coref.data.documents import Clusters, flat, grouped
+from hf_okt.coref.data.words import PRONOUNS, is_name
 
 
 def string_match(sentences: Sequence[Sequence[str]]) -> Clusters:

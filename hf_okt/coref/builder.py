@@ -13,9 +13,9 @@ from hf_okt.core.data.split_choice import assign
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.errors import UserError, listing
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.documents import flat, large_enough
-from hf_okt.coref.reading import read_documents
-from hf_okt.coref.sources import FEATURES
+from hf_okt.coref.data.documents import flat, large_enough
+from hf_okt.coref.data.reading import read_documents
+from hf_okt.coref.data.sources import FEATURES
 
 
 class CorefBuilder(SplitBuilder):

@@ -9,9 +9,9 @@ from transformers import DataCollatorWithPadding
 
 from hf_okt.core.errors import UserError
 from hf_okt.core.models.losses import IGNORED
-from hf_okt.coref.constraints import Grammar, State, is_legal
-from hf_okt.coref.markers import Markers, Marking
-from hf_okt.coref.segments import Source
+from hf_okt.coref.data.segments import Source
+from hf_okt.coref.generation.constraints import Grammar, State, is_legal
+from hf_okt.coref.generation.markers import Markers, Marking
 
 
 def padded(rows: Sequence[Sequence[Any]], value: int, width: int | None = None) -> torch.Tensor:

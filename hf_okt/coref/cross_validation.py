@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
+from hf_okt.commands.cross_validate import cross_validate
 from hf_okt.core.data.split_choice import folds_of
-from hf_okt.core.folds import cross_validate
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.evaluation import EvaluationArguments, evaluate
-from hf_okt.coref.reading import read_documents
+from hf_okt.coref.data.reading import read_documents
+from hf_okt.coref.results import EvaluationArguments, evaluate
 from hf_okt.coref.training import parse, train
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.models.base import stored_config
-from hf_okt.coref.configuration import CorefConfig
-from hf_okt.coref.modeling import CorefModel
+from hf_okt.coref.model.configuration import CorefConfig
+from hf_okt.coref.model.modeling import CorefModel
 
 
 def load_config(model: str | Path) -> CorefConfig:

@@ -7,12 +7,12 @@ from typing import Any
 from hf_okt.core.distributed.processes import batched, sharded
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.collator import DataCollatorForConstrainedSeq2Seq
-from hf_okt.coref.decoding import generate
-from hf_okt.coref.documents import Clusters, Document, flat, large_enough
-from hf_okt.coref.encoding import parse
-from hf_okt.coref.merging import link_names, merge
-from hf_okt.coref.modeling import CorefModel
-from hf_okt.coref.segments import Segmenter, Source
+from hf_okt.coref.data.documents import Clusters, Document, flat, large_enough
+from hf_okt.coref.data.segments import Segmenter, Source
+from hf_okt.coref.generation.decoding import generate
+from hf_okt.coref.generation.encoding import parse
+from hf_okt.coref.generation.merging import link_names, merge
+from hf_okt.coref.model.modeling import CorefModel
 
 
 class Predictor:

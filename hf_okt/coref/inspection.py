@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from hf_okt.core.arguments import parse_arguments
 from hf_okt.core.data.raw_data import InspectionArguments, show_reading
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.documents import nested
-from hf_okt.coref.reading import read_documents
+from hf_okt.coref.data.documents import nested
+from hf_okt.coref.data.reading import read_documents
 
 
 def main(argv: Sequence[str]) -> None:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.text_requests import Texts, answer_texts
+from hf_okt.core.pipelines import Texts, answer_texts
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.documents import Clusters, Span, fault_of
+from hf_okt.coref.data.documents import Clusters, Span, fault_of
+from hf_okt.coref.data.words import split_text
 from hf_okt.coref.folder import load_model
 from hf_okt.coref.inference import Predictor
-from hf_okt.coref.words import split_text
 
 _DATA_SETTINGS = ("max_eval_length", "min_num_mentions")
 

@@ -10,7 +10,7 @@ from hf_okt.core.io.writing import RECORD_SUFFIXES, replacing
 from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
 from hf_okt.core.predictions import BasePredictionArguments, write_predictions
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.conll import conll_lines
+from hf_okt.coref.data.conll import conll_lines
 from hf_okt.coref.loading import load
 
 logger = logging.getLogger(__name__)

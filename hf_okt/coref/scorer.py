@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from hf_okt.coref.documents import distinct
+from hf_okt.coref.data.documents import distinct
 
 # What each measure's recall and precision are quotients of.
 _QUOTIENTS = {

@@ -14,8 +14,8 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.training.samplers import LikeLengthSampler, data_seed
 from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.documents import Document
-from hf_okt.coref.encoding import examples
+from hf_okt.coref.data.documents import Document
+from hf_okt.coref.generation.encoding import examples
 from hf_okt.coref.inference import Predictor
 from hf_okt.coref.metrics import Coreference
 from hf_okt.coref.scorer import METRICS

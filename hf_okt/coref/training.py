@@ -9,10 +9,10 @@ from hf_okt.core.models.backbone import load_tokenizer
 from hf_okt.core.training import run as runs
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.builder import CorefBuilder
-from hf_okt.coref.configuration import CorefConfig, ModelSettings
-from hf_okt.coref.documents import nested
-from hf_okt.coref.markers import Markers, with_markers
-from hf_okt.coref.modeling import CorefModel
+from hf_okt.coref.data.documents import nested
+from hf_okt.coref.generation.markers import Markers, with_markers
+from hf_okt.coref.model.configuration import CorefConfig, ModelSettings
+from hf_okt.coref.model.modeling import CorefModel
 from hf_okt.coref.trainer import CorefTrainer, CorefTrainingArguments
 
 logger = logging.getLogger(__name__)

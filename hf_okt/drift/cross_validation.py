@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
+from hf_okt.commands.cross_validate import cross_validate
 from hf_okt.core.data.split_choice import folds_of
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments
-from hf_okt.core.folds import cross_validate
 from hf_okt.drift.arguments import DataArguments
 from hf_okt.drift.builder import kept_rows, training_periods
-from hf_okt.drift.evaluation import evaluate
 from hf_okt.drift.reading import read_texts
+from hf_okt.drift.results import evaluate
 from hf_okt.drift.training import parse, train
 
 

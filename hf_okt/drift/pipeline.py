@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from hf_okt.core.text_requests import Texts, answer_texts
+from hf_okt.core.pipelines import Texts, answer_texts
 from hf_okt.drift.folder import load_model
 from hf_okt.drift.inference import Predictor
 

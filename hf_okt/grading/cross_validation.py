@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
+from hf_okt.commands.cross_validate import cross_validate
 from hf_okt.core.data.split_choice import folds_of
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments
-from hf_okt.core.folds import cross_validate
 from hf_okt.grading.arguments import DataArguments
 from hf_okt.grading.builder import graded_rows
-from hf_okt.grading.evaluation import evaluate
 from hf_okt.grading.reading import read_answers
+from hf_okt.grading.results import evaluate
 from hf_okt.grading.training import parse, train
 
 

@@ -12,8 +12,8 @@ from hf_okt.core.data.split_choice import assign
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.errors import UserError
 from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.interactions import Interaction, first_attempts, interactions_of, merged, row_of, separated
-from hf_okt.kt.reading import FEATURES, read_log
+from hf_okt.kt.data.interactions import Interaction, first_attempts, interactions_of, merged, row_of, separated
+from hf_okt.kt.data.reading import FEATURES, read_log
 
 LEAK = (
     "Leaking: with --row_level, a question with several skills is asked once for each, and all but the first can "

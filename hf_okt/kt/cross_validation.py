@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
+from hf_okt.commands.cross_validate import cross_validate
 from hf_okt.core.data.split_choice import folds_of
-from hf_okt.core.folds import cross_validate
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.builder import kept_rows
-from hf_okt.kt.evaluation import EvaluationArguments, evaluate
-from hf_okt.kt.reading import read_log
+from hf_okt.kt.data.reading import read_log
+from hf_okt.kt.results import EvaluationArguments, evaluate
 from hf_okt.kt.training import parse, train
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from hf_okt.core.arguments import parse_arguments
 from hf_okt.core.data.raw_data import InspectionArguments, show_reading
 from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.interactions import interactions_of, merged
-from hf_okt.kt.reading import read_log
+from hf_okt.kt.data.interactions import interactions_of, merged
+from hf_okt.kt.data.reading import read_log
 
 
 def main(argv: Sequence[str]) -> None:

@@ -9,10 +9,10 @@ import pandas as pd
 from hf_okt.core.errors import UserError
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.builder import as_asked
+from hf_okt.kt.data.interactions import Interaction, row_of
+from hf_okt.kt.data.long_table import read_long_table
 from hf_okt.kt.folder import load_model
 from hf_okt.kt.inference import Predictor
-from hf_okt.kt.interactions import Interaction, row_of
-from hf_okt.kt.long_table import read_long_table
 
 History: TypeAlias = Sequence[Mapping[str, Any]] | pd.DataFrame
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hf_okt.core.models.loading import LoadingArguments, parse_for_model
 from hf_okt.core.predictions import BasePredictionArguments, write_predictions
 from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.interactions import SKILL_SEPARATOR
+from hf_okt.kt.data.interactions import SKILL_SEPARATOR
 from hf_okt.kt.loading import load
 from hf_okt.kt.windows import WindowArguments
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hf_okt.core.folds import cross_validate
+from hf_okt.commands.cross_validate import cross_validate
 from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.courses.reading import read_course
 from hf_okt.judge.arguments import JudgeArguments

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from hf_okt.coref.markers import Markers, Marking
+from hf_okt.coref.generation.markers import Markers, Marking
 
 NAMES = {"Ann": "her", "Mary": "her", "Bob": "his", "Tom": "his"}
 MARKINGS = {

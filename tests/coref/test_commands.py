@@ -12,8 +12,8 @@ import pytest
 import hf_okt
 from hf_okt.cli import main
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.reading import read_documents
-from hf_okt.coref.report import command as report
+from hf_okt.coref.data.reading import read_documents
+from hf_okt.coref.report import page as report
 from hf_okt.coref.trainer import CorefTrainer
 from tests.contract.cases import tiny_backbone
 from tests.coref.simulated import stories, texts, written

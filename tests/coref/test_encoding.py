@@ -8,17 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_okt import UserError
-from hf_okt.coref.alignment import align
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.constraints import Grammar, State, is_legal
-from hf_okt.coref.documents import flat, grouped, nested
-from hf_okt.coref.encoding import encode, parse
-from hf_okt.coref.markers import COPY, END, OPEN, Marking
-from hf_okt.coref.merging import link_names, merge
-from hf_okt.coref.reading import read_documents
+from hf_okt.coref.data.documents import flat, grouped, nested
+from hf_okt.coref.data.reading import read_documents
+from hf_okt.coref.data.segments import NO_WORD, Segmenter
+from hf_okt.coref.data.words import plain, split_text
+from hf_okt.coref.generation.alignment import align
+from hf_okt.coref.generation.constraints import Grammar, State, is_legal
+from hf_okt.coref.generation.encoding import encode, parse
+from hf_okt.coref.generation.markers import COPY, END, OPEN, Marking
+from hf_okt.coref.generation.merging import link_names, merge
 from hf_okt.coref.scorer import score
-from hf_okt.coref.segments import NO_WORD, Segmenter
-from hf_okt.coref.words import plain, split_text
 from tests.coref.simulated import CONSTRAINED, EXAMPLE, marked, shared
 
 WORDS = [

@@ -5,13 +5,13 @@ import torch
 from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.configuration import CorefConfig
-from hf_okt.coref.constraints import Grammar, State, is_legal
-from hf_okt.coref.decoding import generate
-from hf_okt.coref.encoding import examples
+from hf_okt.coref.generation.constraints import Grammar, State, is_legal
+from hf_okt.coref.generation.decoding import generate
+from hf_okt.coref.generation.encoding import examples
+from hf_okt.coref.generation.markers import COPY, END, SEQ2SEQ_TYPES, Markers, with_markers
 from hf_okt.coref.inference import Predictor
-from hf_okt.coref.markers import COPY, END, SEQ2SEQ_TYPES, Markers, with_markers
-from hf_okt.coref.modeling import CorefModel
+from hf_okt.coref.model.configuration import CorefConfig
+from hf_okt.coref.model.modeling import CorefModel
 from hf_okt.coref.scorer import score
 from hf_okt.coref.trainer import CorefTrainingArguments, JointSampler
 from tests.contract.cases import tiny_backbone

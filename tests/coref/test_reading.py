@@ -12,10 +12,10 @@ from hf_okt import UserError
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.baselines import string_match
 from hf_okt.coref.builder import CorefBuilder
-from hf_okt.coref.conll import conll_lines, read_conll
-from hf_okt.coref.documents import distinct
+from hf_okt.coref.data.conll import conll_lines, read_conll
+from hf_okt.coref.data.documents import distinct
+from hf_okt.coref.data.reading import read_documents
 from hf_okt.coref.metrics import Coreference
-from hf_okt.coref.reading import read_documents
 from hf_okt.coref.scorer import score
 from tests.coref.simulated import EXAMPLE, shared, stories, written
 

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 import hf_okt
 from hf_okt.cli import main
 from hf_okt.kt.baselines import baselines
+from hf_okt.kt.data.interactions import Interaction, row_of
 from hf_okt.kt.inference import table_of
-from hf_okt.kt.interactions import Interaction, row_of
 from tests.kt.simulated import SKILLS, simulated_log
 
 ROOT = Path(__file__).parents[2]

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hf_okt.core.models.losses import IGNORED
 from hf_okt.kt.collator import DataCollatorForKT
 from hf_okt.kt.configuration import KTConfig
+from hf_okt.kt.data.interactions import Interaction, row_of
 from hf_okt.kt.inference import Predictor
-from hf_okt.kt.interactions import Interaction, row_of
 from hf_okt.kt.models import model_class
 from hf_okt.kt.windows import Encoder, WindowArguments, spans
 

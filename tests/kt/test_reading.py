@@ -13,9 +13,9 @@ import hf_okt
 from hf_okt import UserError
 from hf_okt.cli import main
 from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.interactions import Interaction, first_attempts, merged, separated
-from hf_okt.kt.reading import read_log
-from hf_okt.kt.records import read_records
+from hf_okt.kt.data.interactions import Interaction, first_attempts, merged, separated
+from hf_okt.kt.data.reading import read_log
+from hf_okt.kt.data.records import read_records
 from tests.kt.simulated import simulated_log
 
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "kt"

@@ -1,5 +1,5 @@
 """`hf-okt report`: documents with their clusters in colour, on one HTML page."""
 
-from hf_okt.coref.report.command import main
+from hf_okt.coref.report.page import main
 
 __all__ = ["main"]

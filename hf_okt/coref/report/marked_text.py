@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from hf_okt.coref.documents import Clusters, Document, flat, nested
+from hf_okt.coref.data.documents import Clusters, Document, flat, nested
+from hf_okt.coref.data.words import PRONOUNS, is_attached
 from hf_okt.coref.scorer import score
-from hf_okt.coref.words import PRONOUNS, is_attached
 
 _PARAGRAPH_WORDS = 80
 

@@ -1,5 +1,5 @@
 """`hf-okt report`: each student's mastery over time, on one HTML page."""
 
-from hf_okt.kt.report.command import main
+from hf_okt.kt.report.page import main
 
 __all__ = ["main"]

@@ -16,8 +16,8 @@ from hf_okt.core.report.page import counted
 from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
 from hf_okt.core.report.verdicts import MODEL, Measure
 from hf_okt.drift.arguments import DataArguments
-from hf_okt.drift.evaluation import scored
 from hf_okt.drift.loading import load
+from hf_okt.drift.results import scored
 
 _AXIS = "Texts labelled right"
 _MEASURES = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hf_okt.core.errors import UserError
-from hf_okt.coref.documents import Clusters, Document, Span
+from hf_okt.coref.data.documents import Clusters, Document, Span
 
 BEGIN = re.compile(r"#\s*begin document\s*(?:\((.*)\)|([^;\s]*));?\s*(?:part\s+(\d+))?", re.IGNORECASE)
 _END = re.compile(r"#\s*end document", re.IGNORECASE)

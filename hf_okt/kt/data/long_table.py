@@ -9,7 +9,7 @@ from hf_okt.core.tables.columns import MissingColumns
 from hf_okt.core.tables.table import Source, Table, check_mapping, read_table
 from hf_okt.core.tables.times import read_times
 from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.interactions import MAX_SKILLS, SKILL_SEPARATOR, Interaction, merged
+from hf_okt.kt.data.interactions import MAX_SKILLS, SKILL_SEPARATOR, Interaction, merged
 
 _COLUMNS = {
     "student": ("student_id", "user_id", "user", "uid", "Anon Student Id", "SubjectID"),

@@ -23,9 +23,9 @@ from hf_okt.core.tables.table import TABLE_SUFFIXES
 from hf_okt.courses import reading
 from hf_okt.courses.formats import progsnap2, research
 from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.interactions import COLUMNS, MAX_SKILLS, Interaction, interactions_of, row_of
-from hf_okt.kt.long_table import read_long_table
-from hf_okt.kt.records import FORMS, looks_like_records, read_records
+from hf_okt.kt.data.interactions import COLUMNS, MAX_SKILLS, Interaction, interactions_of, row_of
+from hf_okt.kt.data.long_table import read_long_table
+from hf_okt.kt.data.records import FORMS, looks_like_records, read_records
 
 FEATURES = Features(
     student=Value("string"),

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from hf_okt.coref.constraints import Step
-from hf_okt.coref.markers import FIRST_LABEL
+from hf_okt.coref.generation.constraints import Step
+from hf_okt.coref.generation.markers import FIRST_LABEL
 
 _BUCKETS = 16
 _DEPTHS = 4

@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import Any
 
 from hf_okt.core.errors import UserError
-from hf_okt.coref.alignment import align
-from hf_okt.coref.constraints import Grammar, State
-from hf_okt.coref.documents import Clusters, Document, Span, grouped, nested
-from hf_okt.coref.markers import CLOSE, COPY, END, FIRST_LABEL, NEW, OPEN, Markers
-from hf_okt.coref.segments import NO_WORD, Segmenter, Source
+from hf_okt.coref.data.documents import Clusters, Document, Span, grouped, nested
+from hf_okt.coref.data.segments import NO_WORD, Segmenter, Source
+from hf_okt.coref.generation.alignment import align
+from hf_okt.coref.generation.constraints import Grammar, State
+from hf_okt.coref.generation.markers import CLOSE, COPY, END, FIRST_LABEL, NEW, OPEN, Markers
 
 
 def encode(source: Source, clusters: Iterable[Iterable[Sequence[int]]], markers: Markers) -> dict[str, list[int]]:

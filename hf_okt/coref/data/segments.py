@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from hf_okt.coref.documents import Document, flat
-from hf_okt.coref.markers import Markers
-from hf_okt.coref.words import is_attached, plain
+from hf_okt.coref.data.documents import Document, flat
+from hf_okt.coref.data.words import is_attached, plain
+from hf_okt.coref.generation.markers import Markers
 
 NO_WORD = -1
 MAX_PIECES = 12

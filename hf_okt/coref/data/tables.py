@@ -11,7 +11,7 @@ from hf_okt.core.tables import cells
 from hf_okt.core.tables.columns import plain_name
 from hf_okt.core.tables.table import Source, Table, check_mapping, read_table
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.words import split_sentences, split_text
+from hf_okt.coref.data.words import split_sentences, split_text
 
 _COLUMNS = {
     "document": ("doc_key", "doc_id", "document_id", "id"),

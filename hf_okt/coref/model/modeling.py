@@ -11,10 +11,10 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.finetune.model import TunedModel
 from hf_okt.core.models.losses import IGNORED, TaskOutput
 from hf_okt.core.training.trainer import BaseTrainingArguments
-from hf_okt.coref.configuration import CorefConfig
-from hf_okt.coref.constraints import Step
-from hf_okt.coref.markers import COPY, FIRST_LABEL, NEW
-from hf_okt.coref.pointer import Pointer
+from hf_okt.coref.generation.constraints import Step
+from hf_okt.coref.generation.markers import COPY, FIRST_LABEL, NEW
+from hf_okt.coref.model.configuration import CorefConfig
+from hf_okt.coref.model.pointer import Pointer
 
 
 class CorefModel(TunedModel):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
-from hf_okt.coref.documents import Span
+from hf_okt.coref.data.documents import Span
 
 PRONOUNS = frozenset(
     (

@@ -6,7 +6,7 @@ from typing import Any, Self
 from hf_okt.core.arguments import at_least, option, within
 from hf_okt.core.errors import UserError
 from hf_okt.core.finetune.model import TunedConfig, TuningSettings
-from hf_okt.coref.markers import Markers, Marking
+from hf_okt.coref.generation.markers import Markers, Marking
 
 
 @dataclass(kw_only=True)

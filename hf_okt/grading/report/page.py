@@ -13,10 +13,10 @@ from hf_okt.core.report.page import counted
 from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
 from hf_okt.core.report.verdicts import Measure
 from hf_okt.grading.arguments import DataArguments
-from hf_okt.grading.evaluation import scored
 from hf_okt.grading.loading import load
 from hf_okt.grading.reading import GRADERS
 from hf_okt.grading.report.plot import MAX_POINTS, predicted_against_given
+from hf_okt.grading.results import scored
 
 _MEASURES = {
     "rmse": Measure(

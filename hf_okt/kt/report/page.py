@@ -15,9 +15,9 @@ from hf_okt.core.report.page import counted
 from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
 from hf_okt.core.report.verdicts import Measure
 from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.evaluation import EvaluationArguments, scored
 from hf_okt.kt.loading import load
 from hf_okt.kt.report.mastery import MAX_SKILLS_SHOWN, student_pages
+from hf_okt.kt.results import EvaluationArguments, scored
 
 _MEASURES = {
     "auc": Measure(

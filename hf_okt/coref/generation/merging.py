@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from hf_okt.coref.documents import Clusters, Span, distinct, grouped, nested
-from hf_okt.coref.words import is_name
+from hf_okt.coref.data.documents import Clusters, Span, distinct, grouped, nested
+from hf_okt.coref.data.words import is_name
 
 
 def merge(segments: Iterable[Clusters]) -> Clusters:

@@ -10,7 +10,7 @@ from hf_okt.core.evaluation import summary as scoring
 from hf_okt.core.models.loading import BackboneLoadingArguments, Built, parse_for_model
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.baselines import string_match
-from hf_okt.coref.documents import large_enough
+from hf_okt.coref.data.documents import large_enough
 from hf_okt.coref.inference import Predictor
 from hf_okt.coref.loading import load
 from hf_okt.coref.scorer import count

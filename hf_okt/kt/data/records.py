@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hf_okt.core.errors import UserError
 from hf_okt.core.tables.cells import shown
-from hf_okt.kt.interactions import MAX_SKILLS, Interaction
+from hf_okt.kt.data.interactions import MAX_SKILLS, Interaction
 
 FORMS = {
     "three_lines": ("skills", "answers"),

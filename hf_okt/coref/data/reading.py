@@ -14,8 +14,8 @@ from hf_okt.core.tables.sheet import Skipped, tally
 from hf_okt.core.tables.table import frame_of
 from hf_okt.core.tables.yaml_documents import read_yaml
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.documents import distinct, fault_of
-from hf_okt.coref.sources import FEATURES, Corpus, read_corpus, split_of
+from hf_okt.coref.data.documents import distinct, fault_of
+from hf_okt.coref.data.sources import FEATURES, Corpus, read_corpus, split_of
 
 OWN_SETTINGS = ("min_num_mentions", "max_length", "max_eval_length")
 """What a corpus may have of its own. In a row, None stands for the flag."""

@@ -8,13 +8,13 @@ import torch
 from accelerate.utils import send_to_device
 from transformers import GenerationConfig
 
-from hf_okt.coref.caching import new_cache
 from hf_okt.coref.collator import DataCollatorForConstrainedSeq2Seq, padded
-from hf_okt.coref.constraints import Grammar, State, Step
-from hf_okt.coref.markers import END, Markers
-from hf_okt.coref.modeling import CorefModel, legal_only
-from hf_okt.coref.pointer import Pieces
-from hf_okt.coref.segments import Source
+from hf_okt.coref.data.segments import Source
+from hf_okt.coref.generation.constraints import Grammar, State, Step
+from hf_okt.coref.generation.markers import END, Markers
+from hf_okt.coref.model.caching import new_cache
+from hf_okt.coref.model.modeling import CorefModel, legal_only
+from hf_okt.coref.model.pointer import Pieces
 
 _FREE_TOKENS_PER_PIECE = 5
 _LEAST_BUSY = 0.75

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from hf_okt.coref.markers import CLOSE, COPY, END, FIRST_LABEL, NEW, OPEN, SEPARATE, Markers
-from hf_okt.coref.segments import NO_WORD, Source
+from hf_okt.coref.data.segments import NO_WORD, Source
+from hf_okt.coref.generation.markers import CLOSE, COPY, END, FIRST_LABEL, NEW, OPEN, SEPARATE, Markers
 
 Mention = tuple[int, int, int]
 """Its first and last piece, and its cluster."""

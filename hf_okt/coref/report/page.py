@@ -12,9 +12,9 @@ from hf_okt.core.report.page import counted
 from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
 from hf_okt.core.report.verdicts import Measure
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.evaluation import EvaluationArguments, scope_of, scored
 from hf_okt.coref.loading import load
 from hf_okt.coref.report.marked_text import document_page
+from hf_okt.coref.results import EvaluationArguments, scope_of, scored
 
 _MEASURES = {
     "conll_f1": Measure(

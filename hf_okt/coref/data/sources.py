@@ -15,9 +15,9 @@ from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.archives import Files, decode, is_archive
 from hf_okt.core.tables.sheet import Skipped, check_size
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.conll import BEGIN, read_conll
-from hf_okt.coref.tables import Placed, read_rows
-from hf_okt.coref.words import split_text
+from hf_okt.coref.data.conll import BEGIN, read_conll
+from hf_okt.coref.data.tables import Placed, read_rows
+from hf_okt.coref.data.words import split_text
 
 FEATURES = Features(
     document=Value("string"),

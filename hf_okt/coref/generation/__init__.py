@@ -1,0 +1,1 @@
+"""Clusters as marked text: how they are written, decoded and read back."""
