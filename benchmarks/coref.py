@@ -14,7 +14,7 @@ from unittest import mock
 from contest import clock, parser_for
 from transformers import AutoTokenizer
 
-from hf_okt.core.display import print_table
+from hf_okt.core.console import print_table
 from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
 from hf_okt.coref.data.documents import flat
@@ -24,13 +24,15 @@ from hf_okt.coref.generation import decoding
 from hf_okt.coref.generation.encoding import encode, parse
 from hf_okt.coref.generation.markers import SEQ2SEQ_TYPES, Markers, Marking, with_markers
 from hf_okt.coref.generation.merging import link_names, merge
-from hf_okt.coref.loading import load
 from hf_okt.coref.model.configuration import ModelSettings
+from hf_okt.coref.results import predictor_of
 from hf_okt.coref.scorer import score
+from hf_okt.coref.task import CorefTask
 
 
 def constraints(flags: Any) -> list[dict[str, Any]]:
-    predictor, built = load(flags.model, DataArguments(data=flags.data), BackboneLoadingArguments())
+    setting = CorefTask().load(flags.model, DataArguments(data=flags.data), BackboneLoadingArguments())
+    predictor, built = predictor_of(setting), setting.built
     length = predictor.model.config.reading["max_eval_length"]
     sources = [source for document in built.rows_in("validation") for source in predictor.segmenter(document, length)]
     spent, max_opens = 0.0, DecodingArguments.max_opens
@@ -68,7 +70,8 @@ def ceiling(flags: Any) -> list[dict[str, Any]]:
         marking = Marking(seq2seq_type=kind, mark_sentence=mark_sentence, max_clusters=500)
         marking.settle_marking()
         markers = Markers.of(tokenizer := with_markers(plain, marking), marking)
-        row: dict[str, Any] = {"type": kind + f", {gaps}" * (kind == "short_seq") + ", mark_sentence" * mark_sentence}
+        name = f"{kind}, {gaps}" if kind == "short_seq" else kind
+        row: dict[str, Any] = {"type": f"{name}, mark_sentence" if mark_sentence else name}
         for length in flags.lengths:
             merged, linked = [], []
             for document in documents:

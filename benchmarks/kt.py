@@ -47,10 +47,10 @@ class Ours:
         from sklearn.metrics import roc_auc_score
         from transformers import EarlyStoppingCallback, TrainerCallback, set_seed
 
-        from hf_okt.kt.inference import Predictor
+        from hf_okt.kt.inference import Pipeline
         from hf_okt.kt.models import model_class
+        from hf_okt.kt.task import KTTask
         from hf_okt.kt.trainer import KTTrainer
-        from hf_okt.kt.training import parse
         from hf_okt.kt.windows import Encoder, WindowArguments
 
         starts: list[float] = []
@@ -60,7 +60,8 @@ class Ours:
                 starts.append(clock())
 
         with tempfile.TemporaryDirectory() as folder:
-            _, run, config, args = parse(["--model_type", name, "--output_dir", folder, "--disable_tqdm=true", *flags])
+            argv = ["--model_type", name, "--output_dir", folder, "--disable_tqdm=true", *flags]
+            _, run, config, args = KTTask().parse_training("kt.py", argv, {})
             set_seed(args.seed)
             encoder = Encoder(config.learn(self.splits["train"]))
             training, validation = (encoder.windows(self.splits[split]) for split in ("train", "validation"))
@@ -69,7 +70,7 @@ class Ours:
             trainer.train()
             starts.append(clock())
         model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False).eval()
-        table = Predictor(model).answers(self.splits["test"].to_list(), WindowArguments("consecutive"))
+        table = Pipeline(model).answers(self.splits["test"].to_list(), WindowArguments("consecutive"))
         window, place = divmod(table["position"] - 1, config.max_len)
         table = table[(place > 0) & (place.groupby([table["student"], window]).transform("size") >= PYKT_MIN_LENGTH)]
         return {

@@ -38,12 +38,12 @@ def write_course(path: Path, submissions: int, by_one_student: int) -> None:
 
 class Preparer:
     def prepare(self, path: Path, cache: Path) -> float:
-        from hf_okt.okt.builder import load_dataset
+        from hf_okt import load_dataset
         from hf_okt.okt.data.history import Histories
         from hf_okt.okt.model.configuration import OKTConfig
 
         start = time.perf_counter()
-        course = load_dataset(path, cache_dir=str(cache))
+        course = load_dataset("okt", path, cache_dir=str(cache))
         histories = Histories.of(course)
         OKTConfig().learn_course(histories, course["train"]["submission"])
         for name, submission in histories.submissions.items():

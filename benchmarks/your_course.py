@@ -14,19 +14,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from hf_okt.core.console import command_line
+from hf_okt.commands import train
+from hf_okt.core.console import command_line, figure_text, print_table
 from hf_okt.core.data.splits import shuffled
-from hf_okt.core.display import figure_text, print_table
 from hf_okt.core.report.verdicts import compare
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.courses.reading import read_course
-from hf_okt.okt import training
 from hf_okt.okt.data.targets import Kind
 from hf_okt.okt.evaluation import baselines
 from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
 from hf_okt.okt.report.checks import MEASURES, RULES, auc_of
+from hf_okt.okt.task import OKTTask
 
 RECIPE = {"model_type": "granular_dkt", "save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
 
@@ -38,7 +38,7 @@ def forecasts(course: Course, split: dict[str, str], flags: Sequence[str]) -> pd
         data, split_file, model = (str(Path(folder, name)) for name in ("course.parquet", "split.csv", "model"))
         course_to_frame(replace(course, submissions=rows)).to_parquet(data)
         pd.Series(split, name="split").rename_axis("student").to_csv(split_file)
-        training.main(["--data", data, "--split_file", split_file, "--output_dir", model, *flags], RECIPE)
+        train.main(OKTTask(), ["--data", data, "--split_file", split_file, "--output_dir", model, *flags], RECIPE)
         setting = CourseUnderModel(*parse_for_model("benchmark", [model, "--data", data], []))
     asked = [name for name in setting.submissions_in("test") if setting.histories[name].length]
     known, targets = (

@@ -7,7 +7,6 @@ from argparse import SUPPRESS
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -18,7 +17,7 @@ from hf_okt.cli import COMMANDS
 from hf_okt.core.arguments import Parser
 from hf_okt.core.data.arguments import BaseDataArguments
 from hf_okt.core.models.loading import LoadingArguments
-from hf_okt.tasks import TASKS, task_module
+from hf_okt.tasks import TASKS, task_named
 
 PAGE = Path(__file__).with_name("reference.md")
 MARK = "<!-- What follows is written by make_reference.py. -->\n"
@@ -39,9 +38,9 @@ class Flag(NamedTuple):
 def flags_of(command: str, task: str) -> Iterator[Flag]:
     """Ours, and those of `TrainingArguments` to which we give another default or meaning."""
     subject, module, _ = COMMANDS[command]
-    main = (task_module(task, module) if subject else importlib.import_module(module)).main
+    main, model = importlib.import_module(module).main, ["MODEL"] if subject == "MODEL" else []
     with mock.patch.object(Parser, "print_help", autospec=True) as shown, suppress(SystemExit):
-        main([*["MODEL"] * (subject == "MODEL"), "--help", "--use_cpu"])
+        main(*[task_named(task)] if subject else [], [*model, "--help", "--use_cpu"])
     (parser,) = shown.call_args.args
     for cls in parser.dataclass_types:
         section = next((name for base, name in _SHARED.items() if issubclass(cls, base)), f"`{command}`")
@@ -58,8 +57,8 @@ def flags_of(command: str, task: str) -> Iterator[Flag]:
 
 def every_flag() -> Iterator[tuple[str, str, Flag]]:
     """With its command and task."""
-    for command, (subject, module, _) in COMMANDS.items():
-        for task in (name for name in TASKS if find_spec(f"{TASKS[name]}.{module}")) if subject else ["okt"]:
+    for command, (subject, *_) in COMMANDS.items():
+        for task in TASKS if subject else ["okt"]:
             yield from ((command, task, flag) for flag in flags_of(command, task))
 
 
@@ -77,7 +76,7 @@ def tables() -> str:
         lines += ["", f"### {section}", "", "| Flag | Tasks | Default | Meaning |", "|---|---|---|---|"]
         for flag, defaults in sorted(sections[section].items(), key=lambda row: row[0].name):
             tasks = "all" if len(defaults) == len(TASKS) or section == "`compare`" else ", ".join(defaults)
-            choices = f" Choices: {', '.join(f'`{choice}`' for choice in flag.choices)}." * bool(flag.choices)
+            choices = f" Choices: {', '.join(f'`{choice}`' for choice in flag.choices)}." if flag.choices else ""
             meaning = re.sub(r"[|<*]", r"\\\g<0>", flag.meaning) + choices
             lines.append(f"| `--{flag.name}` | {tasks} | {_defaults(defaults)} | {meaning} |")
     return "\n".join(lines) + "\n"

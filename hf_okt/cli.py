@@ -8,18 +8,18 @@ from collections.abc import Sequence
 import hf_okt
 from hf_okt.core.console import command_line
 from hf_okt.core.errors import UserError
-from hf_okt.tasks import TASKS, task_module, task_of
+from hf_okt.tasks import TASKS, task_named, task_of
 
-# Each command's first argument, its module (within the task, where that argument names one), and what it does.
+# Each command's first argument, its module, and what it does.
 COMMANDS = {
     "demo": ("", "hf_okt.okt.demo", "train on a simulated course, and show what is predicted"),
-    "inspect": ("TASK", "inspection", "show what was read, what was skipped and why"),
-    "export": ("TASK", "export", "write a data set as Parquet, with its splits and a card"),
-    "train": ("TASK", "training", "train a model"),
-    "evaluate": ("MODEL", "results", "score a model beside simple baselines"),
-    "predict": ("MODEL", "prediction", "write a model's predictions"),
-    "report": ("MODEL", "report", "write one HTML page of predictions, and of how far to trust them"),
-    "cross-validate": ("TASK", "cross_validation", "train and evaluate on each fold of the data"),
+    "inspect": ("TASK", "hf_okt.commands.inspect", "show what was read, what was skipped and why"),
+    "export": ("TASK", "hf_okt.commands.export", "write a data set as Parquet, with its splits and a card"),
+    "train": ("TASK", "hf_okt.commands.train", "train a model"),
+    "evaluate": ("MODEL", "hf_okt.commands.evaluate", "score a model beside simple baselines"),
+    "predict": ("MODEL", "hf_okt.commands.predict", "write a model's predictions"),
+    "report": ("MODEL", "hf_okt.commands.report", "write one HTML page of predictions, and of how far to trust them"),
+    "cross-validate": ("TASK", "hf_okt.commands.cross_validate", "train and evaluate on each fold of the data"),
     "compare": ("", "hf_okt.commands.compare", "set evaluated runs side by side, with paired intervals"),
     "judge": ("", "hf_okt.judge.command", "run programs against a course's tests, in a sandbox"),
 }
@@ -57,11 +57,11 @@ def main(argv: Sequence[str] | None = None) -> None:
             importlib.import_module(module).main(rest)
             return
         if rest[:1] in (["-h"], ["--help"]):
-            task, arguments = next(iter(TASKS)), [] if subject == "TASK" else [subject]
+            task, arguments = task_named("okt"), [] if subject == "TASK" else [subject]
         elif not rest or rest[0].startswith("-"):
             raise UserError(f"{subject} is missing: write `hf-okt {command} {subject} --data ...`.")
         elif subject == "TASK":
-            task, arguments = rest.pop(0), []
+            task, arguments = task_named(rest.pop(0)), []
         else:
             task, arguments = task_of(rest[0], revision=_revision(rest[1:])), []
-        task_module(task, module, f"`{command}` command").main([*arguments, *rest])
+        importlib.import_module(module).main(task, [*arguments, *rest])

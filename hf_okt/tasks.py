@@ -1,39 +1,35 @@
-"""The tasks. Each is a package whose modules have the same names, and is imported only when it is used."""
+"""The tasks by name, and the package's public functions over them. A task is imported only when it is used."""
 
-import importlib
-import importlib.util
+import pkgutil
 import sys
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hf_okt.core.console import command_line
 from hf_okt.core.errors import UserError
 
+if TYPE_CHECKING:
+    from hf_okt.core.task import Task
+
 TASKS = {
-    "okt": "hf_okt.okt",
-    "kt": "hf_okt.kt",
-    "grading": "hf_okt.grading",
-    "coref": "hf_okt.coref",
-    "drift": "hf_okt.drift",
+    "okt": "hf_okt.okt.task:OKTTask",
+    "kt": "hf_okt.kt.task:KTTask",
+    "grading": "hf_okt.grading.task:GradingTask",
+    "coref": "hf_okt.coref.task:CorefTask",
+    "drift": "hf_okt.drift.task:DriftTask",
 }
 
 
-def task_module(task: str, module: str, command: str | None = None) -> ModuleType:
-    if task not in TASKS:
-        raise UserError(f"Unknown task {task!r}. Choose from: {', '.join(TASKS)}.")
-    if (task, module) == ("okt", "results"):
-        module = "evaluation.command"
-    if importlib.util.find_spec(f"{TASKS[task]}.{module}") is None:
-        able = [name for name, package in TASKS.items() if importlib.util.find_spec(f"{package}.{module}")]
-        raise UserError(f"The task {task} has no {command or module}. These have: {', '.join(able)}.")
-    return importlib.import_module(f"{TASKS[task]}.{module}")
+def task_named(name: str) -> "Task":
+    if name not in TASKS:
+        raise UserError(f"Unknown task {name!r}. Choose from: {', '.join(TASKS)}.")
+    return pkgutil.resolve_name(TASKS[name])()
 
 
-def task_of(model: str | Path, **hub_options: Any) -> str:
-    from hf_okt.core.models.base import stored_config
+def task_of(model: str | Path, **hub_options: Any) -> "Task":
+    from hf_okt.core.models.folder import stored_config
 
-    return stored_config(model, **hub_options)["task"]
+    return task_named(stored_config(model, **hub_options)["task"])
 
 
 def load_dataset(task: str, data: Any, **settings: Any) -> Any:
@@ -41,7 +37,7 @@ def load_dataset(task: str, data: Any, **settings: Any) -> Any:
 
     The settings are the data flags of `hf-okt train`, such as `attempts="first"` or `split_file="split.csv"`.
     """
-    return task_module(task, "builder").load_dataset(data, **settings)
+    return task_named(task).load_dataset(data, **settings)
 
 
 def pipeline(model: str | Path, **options: Any) -> Any:
@@ -51,7 +47,7 @@ def pipeline(model: str | Path, **options: Any) -> Any:
     `trust_remote_code`.
     """
     task = task_of(model, revision=options.get("revision"), token=options.get("token"))
-    return task_module(task, "pipeline").Pipeline(model, **options)
+    return task.pipeline(model, **options)
 
 
 def push_to_hub(
@@ -73,7 +69,7 @@ def push_to_hub(
     folder = Path(model).expanduser()
     if not folder.is_dir():
         raise UserError(f"{model} is not a folder. Give the --output_dir of `hf-okt train`.")
-    config = task_module(task_of(folder), "folder").load_config(folder)
+    config = task_of(folder).config(folder)
     options = {"private": private, "token": token, "revision": revision, "commit_message": commit_message}
     return push_saved(folder, config, repo_id, base_model=base_model, **options)
 
@@ -81,4 +77,6 @@ def push_to_hub(
 def run_recipe(task: str, **settings: Any) -> None:
     """Run `hf-okt train TASK` on the script's own flags, with `settings` as their defaults."""
     with command_line():
-        task_module(task, "training").main(sys.argv[1:], settings)
+        from hf_okt.commands import train  # Inside the block, which silences the libraries that it imports.
+
+        train.main(task_named(task), sys.argv[1:], settings)

@@ -4,7 +4,7 @@ import inspect
 
 import hf_okt
 from docs.make_reference import AS_IN_THE_LIBRARY, every_flag
-from hf_okt.tasks import TASKS, task_module
+from hf_okt.tasks import TASKS, task_named
 
 METHODS = {
     "OKTConfig": ["from_course"],
@@ -26,8 +26,8 @@ def parameters(function):
 
 
 def surface():
-    parts = {f"pipeline of {task}": parameters(task_module(task, "pipeline").Pipeline.__call__) for task in TASKS}
-    parts |= {f"load_dataset of {task}": parameters(task_module(task, "builder").load_dataset) for task in TASKS}
+    parts = {f"pipeline of {task}": parameters(task_named(task).pipeline_class.__call__) for task in TASKS}
+    parts |= {f"load_dataset of {task}": parameters(task_named(task).load_dataset) for task in TASKS}
     passed_on = parameters(hf_okt.OKTModel._from_stored)
     parts["options of from_pretrained"] = {part for part in passed_on if part.endswith("=")}
     for name in hf_okt.__all__:

@@ -20,7 +20,7 @@ from hf_okt.core.models import backbone
 from hf_okt.core.tables.table import read_table
 from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.okt.defaults import parse
-from hf_okt.okt.inference.loading import parse_for_model
+from hf_okt.okt.task import OKTTask
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 needs_bitsandbytes = pytest.mark.skipif(
@@ -137,7 +137,7 @@ def test_a_model_folder_grants_nothing(trained, tmp_path):
     config = json.loads((trained / "config.json").read_text())
     config["reading"] |= {"no_sandbox": True, "languages": "x.yaml", "trust_remote_code": True, "data": "elsewhere"}
     (tmp_path / "config.json").write_text(json.dumps(config))
-    _, data, loading, judging = parse_for_model("evaluate", [str(tmp_path)], [JudgeArguments])
+    _, data, loading, judging = OKTTask().parse_for_model("evaluate", [str(tmp_path)], [JudgeArguments])
     assert (data.data, loading.trust_remote_code, judging) == (None, False, JudgeArguments())
     assert data.split_fractions == [0.5, 0.25, 0.25]
 

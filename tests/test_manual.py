@@ -108,7 +108,7 @@ def workplace(files, default_backbones, trained, hub, tmp_path, monkeypatch):  #
 def brief(words):
     command, subject = words[:2]
     flags = f"{BRIEF} {'--folds 2' * (command == 'cross-validate')}" if command in ("train", "cross-validate") else ""
-    if command in BRIEF_OKT and (subject if flags else hf_okt.tasks.task_of(subject)) == "okt":
+    if command in BRIEF_OKT and (subject if flags else hf_okt.tasks.task_of(subject).name) == "okt":
         flags += f" {BRIEF_OKT[command]}"
     return [*words, *flags.split()]
 

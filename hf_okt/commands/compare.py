@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.arguments import option, parse_arguments
-from hf_okt.core.display import figure_text, print_table
+from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.bootstrap import Figure, paired
 from hf_okt.core.evaluation.metrics_file import read_evaluation
 from hf_okt.core.evaluation.summary import too_few
 from hf_okt.core.io.writing import check_output, replacing, write_records
-from hf_okt.tasks import task_module
+from hf_okt.tasks import task_named
 
 logger = logging.getLogger(__name__)
 
@@ -48,12 +48,11 @@ def compare(runs: Sequence[str]) -> list[dict[str, Any]]:
     evaluations = {run: read_evaluation(run) for run in runs}
     if len(tasks := {summary["task"] for summary, _ in evaluations.values()}) > 1:
         raise UserError(f"These runs are of different tasks ({', '.join(sorted(tasks))}). Compare runs of one task.")
-    scoring = task_module(tasks.pop(), "scoring")
-    main_rows = getattr(scoring, "main_rows", list)
-    figures = {run: scoring.figures(main_rows(results)) for run, (_, results) in evaluations.items()}
+    task = task_named(tasks.pop())
+    figures = {run: task.figures(task.main_rows(results), "model") for run, (_, results) in evaluations.items()}
     first_summary, first_results = evaluations[runs[0]]
     baselines = {
-        f"{name} (baseline)": scoring.figures(main_rows(first_results), name) for name in first_summary["baselines"]
+        f"{name} (baseline)": task.figures(task.main_rows(first_results), name) for name in first_summary["baselines"]
     }
     if differing := [
         f"--{name}"

@@ -1,21 +1,21 @@
-"""`hf-okt cross-validate` for any task: train and evaluate once for each fold, and sum the folds up."""
+"""`hf-okt cross-validate`: train and evaluate once for each fold, and sum the folds up."""
 
 import logging
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from accelerate.utils import release_memory
-
-from hf_okt.core.display import figure_text, print_table
-from hf_okt.core.distributed.processes import is_main_process, once
+from hf_okt.commands.evaluate import evaluate
+from hf_okt.core.console import figure_text, print_table
+from hf_okt.core.distributed.processes import is_main_process, once, release_memory
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.metrics_file import METRICS_FILE, METRICS_FORMAT_VERSION
 from hf_okt.core.io.writing import read_json, write_json
-from hf_okt.core.models.base import stored_config
+from hf_okt.core.models.folder import stored_config
 from hf_okt.core.models.loading import BackboneLoadingArguments
+from hf_okt.core.task import Task
 from hf_okt.core.training.checkpoints import check_same_run, is_finished, rates_and_seed
 
 logger = logging.getLogger(__name__)
@@ -23,36 +23,31 @@ logger = logging.getLogger(__name__)
 SUMMARY_FILE = "cross_validation.json"
 
 
-def cross_validate(
-    argv: Sequence[str],
-    parse: Callable[[Sequence[str]], tuple[Any, ...]],
-    folds_of: Callable[[Any], Mapping[str, int]],
-    train: Callable[..., None],
-    evaluate: Callable[[str, Any, BackboneLoadingArguments], None],
-    shown: Sequence[str] | None = None,
-) -> None:
-    """`parse` gives `(data, run, config, args)`, which `train` takes. `folds_of(data)` gives each id's fold.
-
-    `evaluate(folder, data, loading)` writes the folder's metrics.json. With `--fold`, only that one is run.
-    The metrics that are `shown` are by default all.
-    """
-    data, run, config, args = parse(argv)
+def main(task: Task, argv: Sequence[str]) -> None:
+    """With `--fold`, only that one is run."""
+    program = f"hf-okt cross-validate {task.name}"
+    data, run, config, args, *own_flags = task.parse_training(program, argv, {}, task.cross_validate_flags)
+    evaluate_flags = task.fold_evaluation(*own_flags)
     loading = BackboneLoadingArguments(use_cpu=args.use_cpu, trust_remote_code=getattr(run, "trust_remote_code", False))
     if args.push_to_hub:
         raise UserError("--push_to_hub would push every fold. Push one afterwards with hf_okt.push_to_hub.")
-    every_fold = once(lambda: sorted(set(folds_of(data).values())))
+    every_fold = once(lambda: sorted(set(task.folds(data).values())))
     folders = {fold: Path(args.output_dir, f"fold-{fold}") for fold in [*every_fold, data.fold] if fold is not None}
     settings = config.defining_settings() | rates_and_seed(args)
     for fold in _scored(folders):
         check_same_run(folders[fold], settings | {"fold": fold})  # It will be summed up with these.
     for fold in every_fold if data.fold is None else [data.fold]:
         logger.info("Fold %s", fold)
-        fold_data, run, fold_config, fold_args = parse([*argv, "--fold", str(fold), "--output_dir", str(folders[fold])])
+        fold_argv = [*argv, "--fold", str(fold), "--output_dir", str(folders[fold])]
+        fold_data, run, fold_config, fold_args, *_ = task.parse_training(
+            program, fold_argv, {}, task.cross_validate_flags
+        )
         scored = is_finished(fold_args) and fold in _scored(folders)
-        train(fold_data, run, fold_config, fold_args)  # Of a finished fold, it checks that it is this run's.
+        task.train(fold_data, run, fold_config, fold_args)  # Of a finished fold, it checks that it is this run's.
         if not scored:
-            release_memory()  # A Trainer refers to itself, and would keep its model beside the next one.
-            evaluate(str(folders[fold]), replace(fold_data, split_file=None), loading)  # The folder holds the split.
+            release_memory()
+            as_trained = replace(fold_data, split_file=None)  # The folder holds the split.
+            evaluate(task, str(folders[fold]), as_trained, loading, *evaluate_flags)
             release_memory()
     if is_main_process():
         stored = [stored_config(folders[fold]) for fold in _scored(folders)]
@@ -62,14 +57,14 @@ def cross_validate(
             raise UserError(
                 f"The folds in --output_dir {args.output_dir} differ in --{differing[0]}. Keep one run there."
             )
-        _summarise(Path(args.output_dir), folders, shown)
+        _summarise(Path(args.output_dir), folders, task.headline)
 
 
 def _scored(folders: Mapping[int, Path]) -> list[int]:
     return [fold for fold, folder in folders.items() if (folder / METRICS_FILE).exists()]
 
 
-def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str] | None) -> None:
+def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str]) -> None:
     """Sum up the folds that are there, which separate jobs may have run."""
     folds = {fold: read_json(folders[fold] / METRICS_FILE, METRICS_FORMAT_VERSION) for fold in _scored(folders)}
     if len({repr(fold["settings"]) for fold in folds.values()}) > 1:
@@ -86,7 +81,7 @@ def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str] | N
         for name, values in {"model": model, **baselines}.items()
         if metric in values
     ]
-    title = f"Over {len(folds)} of {len(folders)} folds" + ". LEAKING" * leaking
+    title = f"Over {len(folds)} of {len(folders)} folds" + (". LEAKING" if leaking else "")
     print_table(title, ["metric", "system", "mean", "standard deviation"], rows)
     logger.info("Wrote %s.", root / SUMMARY_FILE)
 

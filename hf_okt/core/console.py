@@ -1,13 +1,21 @@
-"""What the commands show: our own messages, and no library's noise."""
+"""What the commands show: our own messages and tables, and no library's noise."""
 
 import io
 import logging
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
 from hf_okt.core.errors import UserError
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @contextmanager
@@ -30,3 +38,33 @@ def command_line() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.propagate = True
+
+
+def printable(text: str) -> str:
+    """Spell out the control characters, which a terminal would obey. Tabs and line ends stay."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def console() -> Console:
+    """Users' text is shown as it is. Where no terminal sets a width, lines are not wrapped."""
+    screen = Console(markup=False, highlight=False, emoji=False)
+    if not screen.is_terminal:
+        screen.width = 200
+    return screen
+
+
+def figure_text(value: float | None, interval: Sequence[float] | None = None, signed: bool = False) -> str:
+    if value is None:
+        return "undefined"
+    form = "+.3f" if signed else ".3f"
+    return f"{value:{form}}" + (f" [{interval[0]:{form}}, {interval[1]:{form}}]" if interval else "")
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*header, title=Text(title), title_justify="left", box=box.SIMPLE_HEAD)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(Text, row))
+    if table.rows:
+        console().print(table)

@@ -1,31 +1,25 @@
-"""What `hf-okt predict` shares among tasks: its flags and its file."""
+"""The flags of `hf-okt predict` that every task has, and the file that they name."""
 
-import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from hf_okt.core.arguments import option
 from hf_okt.core.data.splits import SPLITS
-from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.io.writing import RECORD_SUFFIXES, RECORDS_FORMAT_VERSION, check_output, write_records
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
 class BasePredictionArguments:
+    suffixes: ClassVar[tuple[str, ...]] = RECORD_SUFFIXES
+
     output: str = option("predictions.jsonl", "The file to write, as JSON Lines or CSV.")
     split: str = option("test", "What to predict. What the model has not met is in test.", choices=[*SPLITS, "all"])
 
-    def output_for(self, *inputs: str | None, suffixes: tuple[str, ...] = RECORD_SUFFIXES) -> Path:
+    def output_for(self, *inputs: str | None) -> Path:
         """Call it before the long work: it refuses a file that cannot be written."""
-        return check_output(self.output, suffixes, inputs)
+        return check_output(self.output, self.suffixes, inputs)
 
-
-def write_predictions(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
-    if is_main_process():
-        versioned = [{**record, "format_version": RECORDS_FORMAT_VERSION} for record in records]
-        write_records(path, versioned)
-        logger.info("Wrote %s predictions to %s.", f"{len(versioned):,}", path)
+    def write(self, path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+        write_records(path, [{**record, "format_version": RECORDS_FORMAT_VERSION} for record in records])

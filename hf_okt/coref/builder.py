@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from datasets import DatasetDict
 
 from hf_okt.core.data.builder import SplitBuilder
 from hf_okt.core.data.split_choice import assign
@@ -43,7 +42,9 @@ class CorefBuilder(SplitBuilder):
             clusters=pd.Series(kept, dtype=object), min_num_mentions=pd.Series(least, dtype=object)
         )
         small = reading.counts["entities"] - sum(len(clusters or ()) for clusters in kept)
-        notes = [f"--min_num_mentions leaves out {small:,} of {reading.counts['entities']:,} clusters."] * bool(small)
+        notes = (
+            [f"--min_num_mentions leaves out {small:,} of {reading.counts['entities']:,} clusters."] if small else []
+        )
         assignment = Assignment("key", {keys[name]: split for name, split in splits.items()})
         super().__init__(reading, rows.assign(key=list(keys.values())), FEATURES, assignment, notes, cache_dir)
 
@@ -70,8 +71,3 @@ def _splits(rows: pd.DataFrame, arguments: DataArguments, source: str, trained: 
     if rows["fold"].notna().all():  # The reader has taken the fold from the corpus's own lists.
         arguments = replace(arguments, fold=None)
     return assign(rows, "document", arguments, source, trained).splits
-
-
-def load_dataset(data: Any, cache_dir: str | None = None, **settings: Any) -> DatasetDict:
-    arguments, table = DataArguments.of_call(data, settings)
-    return CorefBuilder(arguments, table=table, cache_dir=cache_dir).dataset()

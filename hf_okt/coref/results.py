@@ -1,44 +1,64 @@
-"""`hf-okt evaluate`: a model beside string matching, with intervals."""
+"""What `evaluate` and `predict` make of a stored model and its data."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from hf_okt.core.distributed.processes import is_main_process
+from hf_okt.core.arguments import option
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluation import summary as scoring
-from hf_okt.core.models.loading import BackboneLoadingArguments, Built, parse_for_model
-from hf_okt.coref.arguments import DataArguments, DecodingArguments
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments
+from hf_okt.core.io.writing import replacing
+from hf_okt.core.models.loading import DataUnderModel
+from hf_okt.core.predictions import BasePredictionArguments
+from hf_okt.coref.arguments import DecodingArguments
 from hf_okt.coref.baselines import string_match
+from hf_okt.coref.data.conll import conll_lines
 from hf_okt.coref.data.documents import large_enough
 from hf_okt.coref.inference import Predictor
-from hf_okt.coref.loading import load
 from hf_okt.coref.scorer import count
-from hf_okt.coref.scoring import figures
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
-class EvaluationArguments(scoring.BaseEvaluationArguments, DecodingArguments):
+class EvaluationArguments(BaseEvaluationArguments, DecodingArguments):
     pass
 
 
-def main(argv: Sequence[str]) -> None:
-    evaluate(*parse_for_model("evaluate", argv, DataArguments, BackboneLoadingArguments, EvaluationArguments))
+@dataclass
+class PredictionArguments(BasePredictionArguments, DecodingArguments):
+    suffixes = (*BasePredictionArguments.suffixes, ".conll")
+
+    output: str = option("predictions.jsonl", "The file to write, as JSON Lines, CSV or CoNLL.")
+
+    def write(self, path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+        if path.suffix.lower() == ".conll":
+            with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+                file.writelines(conll_lines(records))
+        else:
+            super().write(path, records)
 
 
-def evaluate(
-    model: str, data: DataArguments, loading: BackboneLoadingArguments, arguments: EvaluationArguments
-) -> None:
-    output = arguments.output_for(model, *data.paths())
-    summary, results = scored(*load(model, data, loading), arguments)
-    if is_main_process():
-        scoring.publish(output, summary, results)
+def predictor_of(setting: DataUnderModel) -> Predictor:
+    return Predictor(setting.model, setting.pipeline.tokenizer, setting.data)
 
 
-def scored(
-    predictor: Predictor, built: Built, arguments: EvaluationArguments
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def predict(setting: DataUnderModel, arguments: PredictionArguments) -> list[dict[str, Any]]:
+    predictor, built = predictor_of(setting), setting.built
+    documents = built.rows_in(arguments.split).to_list()
+    if others := sum(map(len, built.splits.values())) - len(documents):
+        logger.info("%s documents are not in the %s split. --split all predicts them too.", others, arguments.split)
+    return [
+        {name: document[name] for name in ("document", "split", "sentences", "speakers")} | {"clusters": clusters}
+        for document, clusters in zip(documents, predictor(documents, arguments), strict=True)
+    ]
+
+
+def evaluate(setting: DataUnderModel, arguments: EvaluationArguments) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The summary, and each system's counts on each annotated document."""
+    predictor, built = predictor_of(setting), setting.built
     rows = built.rows_in(arguments.split).to_list()
     if not (documents := [row for row in rows if row["clusters"] is not None]):
         raise UserError(f"No document in the {arguments.split} split of {built.name} has `clusters`. Use `predict`.")
@@ -52,12 +72,11 @@ def scored(
         for each, clusters in zip(documents, found, strict=True)
     ]
     bare = len(rows) - len(documents)
-    notes = [*built.notes, *[f"{bare:,} documents without clusters are not scored."] * bool(bare)]
-    summary = scoring.evaluation(results, figures, predictor.model, built.name, arguments, notes)
-    return summary | scope_of(predictor, built, arguments), results
+    notes = [f"{bare:,} documents without clusters are not scored."] if bare else []
+    return setting.summary(results, arguments, notes) | scope_of(setting, arguments), results
 
 
-def scope_of(predictor: Predictor, built: Built, arguments: EvaluationArguments) -> dict[str, Any]:
+def scope_of(setting: DataUnderModel, arguments: EvaluationArguments) -> dict[str, Any]:
     """What an evaluation's figures depend on, beside the weights."""
-    reading = {name: getattr(predictor.data, name) for name in ("max_eval_length", "min_num_mentions")}
-    return {"settings": arguments.settings() | reading, "digest": built.record.digest}
+    reading = {name: getattr(setting.data, name) for name in ("max_eval_length", "min_num_mentions")}
+    return {"settings": arguments.settings() | reading, "digest": setting.built.record.digest}

@@ -1,5 +1,6 @@
 """The Trainer of coreference."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,15 +11,22 @@ from transformers.trainer_utils import EvalLoopOutput
 
 from hf_okt.core.arguments import option
 from hf_okt.core.distributed.launch import shards_weights
-from hf_okt.core.errors import UserError
+from hf_okt.core.errors import UserError, listing
+from hf_okt.core.models.backbone import load_tokenizer
+from hf_okt.core.models.loading import Built
 from hf_okt.core.training.samplers import LikeLengthSampler, data_seed
 from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.data.documents import Document
+from hf_okt.coref.data.documents import Document, nested
 from hf_okt.coref.generation.encoding import examples
+from hf_okt.coref.generation.markers import Markers, with_markers
 from hf_okt.coref.inference import Predictor
 from hf_okt.coref.metrics import Coreference
+from hf_okt.coref.model.configuration import CorefConfig
+from hf_okt.coref.model.modeling import CorefModel
 from hf_okt.coref.scorer import METRICS
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -97,10 +105,26 @@ class CorefTrainer(BaseTrainer):
             for document, clusters in zip(
                 self._documents, self.predictor(self._documents, DecodingArguments()), strict=True
             ):
-                for prefix in ["", *[f"{document.get('corpus')}/"] * bool(document.get("corpus"))]:
+                for prefix in ["", f"{document['corpus']}/"] if document.get("corpus") else [""]:
                     pairs[prefix].append((clusters, document["clusters"]))
             for prefix, own in pairs.items():
                 predictions, references = map(list, zip(*own, strict=True))
                 found = Coreference(keep_in_memory=True).compute(predictions=predictions, references=references)
                 output.metrics.update({f"{metric_key_prefix}_{prefix}{name}": found[name] for name in METRICS})
         return output
+
+
+def new_trainer(built: Built, config: CorefConfig, run: Any, args: CorefTrainingArguments) -> CorefTrainer:
+    training, validation = (list(built.splits.get(split, ())) for split in ("train", "validation"))
+    if bare := [document["document"] for document in (*training, *validation) if document["clusters"] is None]:
+        raise UserError(f"{built.name}: the documents {listing(bare)} have no `clusters`. Annotate or remove them.")
+    mentions = [[span for cluster in document["clusters"] for span in cluster] for document in training]
+    if crossing := sum(len(spans) - len(nested(spans)) for spans in mentions):
+        logger.warning(
+            "%s mentions cross an earlier one, which markers cannot show. They are not trained on.", crossing
+        )
+    tokenizer = with_markers(load_tokenizer(config, run.trust_remote_code), config)
+    model = CorefModel.for_training(config.learn(Markers.of(tokenizer, config)), args, run.trust_remote_code)
+    return CorefTrainer(
+        model, args, processing_class=tokenizer, train_dataset=training, eval_dataset=validation or None
+    )

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
-from datasets import DatasetDict
 
 from hf_okt.core.data.builder import SplitBuilder
 from hf_okt.core.data.raw_data import Reading
@@ -29,9 +28,9 @@ class DriftBuilder(SplitBuilder):
         self,
         arguments: DataArguments,
         trained: Assignment | None = None,
-        known: Collection[str] = (),
         table: Any = None,
         cache_dir: str | None = None,
+        known: Collection[str] = (),
     ) -> None:
         reading = read_texts(arguments, table)
         rows, notes = kept_rows(reading, arguments, known)
@@ -91,7 +90,8 @@ def _assigned(rows: pd.DataFrame, arguments: DataArguments, source: str, notes: 
             else:
                 drawn = assign(own, "text", arguments, f"{source} in {period}").splits
             splits |= zip(own["id"], own["text"].map(drawn), strict=True)
-        notes += [f"The periods {listing(small)} are too small to hold anything out."] * bool(small)
+        if small:
+            notes.append(f"The periods {listing(small)} are too small to hold anything out.")
     splits |= dict.fromkeys(rows.loc[~early, "id"], "test")
     in_last = rows.loc[rows["period"] == arguments.train_until, "id"]
     if len(in_last) and "train" not in set(in_last.map(splits)):
@@ -100,8 +100,3 @@ def _assigned(rows: pd.DataFrame, arguments: DataArguments, source: str, notes: 
             "new split with --split_seed 1."
         )
     return Assignment("id", splits)
-
-
-def load_dataset(data: Any, cache_dir: str | None = None, **settings: Any) -> DatasetDict:
-    arguments, table = DataArguments.of_call(data, settings)
-    return DriftBuilder(arguments, table=table, cache_dir=cache_dir).dataset()

@@ -1,7 +1,6 @@
 """A trained model's scores for a table of answers."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,26 +8,38 @@ import pandas as pd
 import torch
 from accelerate.utils import send_to_device
 
-from hf_okt.core.distributed.processes import batched, sharded
+from hf_okt.core.distributed.processes import sharded_batches
+from hf_okt.core.errors import UserError
 from hf_okt.grading.collator import DataCollatorForGrading
-from hf_okt.grading.folder import load_model
-from hf_okt.grading.reading import TEXTS
+from hf_okt.grading.modeling import GradingModel
+from hf_okt.grading.reading import TEXTS, read_requests
 
 _ROWS_AT_ONCE = 32
 
 
-class Predictor:
-    def __init__(self, model: str | Path, **options: Any) -> None:
-        """The options are those of `from_pretrained`."""
-        self.model = load_model(model, **options)
-        tokenizer = self.model.stored_tokenizer(options.get("token"), options.get("trust_remote_code", False))
-        self.collator, self._wording = self.model.collator(tokenizer), self.model.wording()
+class Pipeline:
+    def __init__(self, model: GradingModel, tokenizer: Any) -> None:
+        self.model, self.collator, self._wording = model, model.collator(tokenizer), model.wording()
+
+    def __call__(self, requests: Sequence[Mapping[str, Any]] | None = None, /, **request: Any) -> Any:
+        """Return `{"predicted_score": ..., "truncated": ...}` for `question`, `desired_answer` and `student_answer`.
+
+        For a batch, pass a list of dicts and get a list. Their other keys are passed over.
+        """
+        batch = [request] if requests is None else list(requests)
+        if (requests is not None and request) or not all(
+            isinstance(r, Mapping) and r.keys() >= {*TEXTS} for r in batch
+        ):
+            raise UserError("Give `question=`, `desired_answer=` and `student_answer=`, or a list of dicts of them.")
+        if not batch:
+            return []
+        rows = read_requests(pd.DataFrame([[each[field] for field in TEXTS] for each in batch], None, TEXTS, object))
+        results = self.scores(rows)[["predicted_score", "truncated"]].to_dict("records")
+        return results[0] if requests is None else results
 
     def scores(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows with `predicted_score`, its parts `head_score` and `wording_score`, and `truncated`."""
-        found = sharded(
-            lambda own: batched(self._pass, own, _ROWS_AT_ONCE, _characters, "Grading"), rows[TEXTS].to_dict("records")
-        )
+        found = sharded_batches(self._pass, rows[TEXTS].to_dict("records"), _ROWS_AT_ONCE, _characters, "Grading")
         by_head, by_wording, truncated = map(np.array, zip(*found, strict=True))
         config = self.model.config
         blend = config.fitted_head_share * by_head + (1 - config.fitted_head_share) * by_wording
@@ -53,4 +64,4 @@ def truncation_notes(truncated: Iterable[bool], collator: DataCollatorForGrading
         f"{sum(flags):,} of {len(flags):,} rows are cut to {collator.max_length} tokens: first the question, then the "
         "reference, and the student's answer last."
     )
-    return [note] * any(flags)
+    return [note] if any(flags) else []

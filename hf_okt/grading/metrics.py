@@ -1,10 +1,14 @@
 """How well predicted scores agree with given ones."""
 
+from collections.abc import Sequence
+
 import evaluate
 import numpy as np
+import pandas as pd
 
-from hf_okt.core.evaluation.bootstrap import Weighted, divided, in_bins, ratio, rmse
+from hf_okt.core.evaluation.bootstrap import Figure, Weighted, divided, in_bins, ratio, rmse
 from hf_okt.core.evaluation.metric_modules import defined_values, metric_info
+from hf_okt.core.evaluation.summary import Result
 
 
 def mae(given: np.ndarray, predicted: np.ndarray) -> Weighted:
@@ -65,3 +69,13 @@ class Scores(evaluate.Metric):
 
     def _compute(self, predictions: list[float], references: list[float]) -> dict[str, float]:
         return defined_values(FORMULAS, references, predictions)
+
+
+def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figure]:
+    """Where results name a `question`, whole questions were held out, and are what intervals resample."""
+    own = pd.DataFrame([result for result in results if result["system"] == system]).set_index("answer", drop=False)
+    unit = "question" if "question" in own else "answer"
+    rows = own[[unit, "given", "predicted"]].set_axis([unit, "a", "b"], axis=1).rename_axis(None)
+    found = {metric: Figure(formula, rows) for metric, formula in FORMULAS.items()}
+    # A rule that gives every answer one score has no correlation to compare with.
+    return {metric: figure for metric, figure in found.items() if system == "model" or figure.value() is not None}

@@ -8,9 +8,14 @@ import pandas as pd
 import torch
 from transformers import EvalPrediction
 
-from hf_okt.core.display import figure_text
+from hf_okt.core.console import figure_text
 from hf_okt.core.finetune.classifier import ClassifierTrainer
+from hf_okt.core.models.backbone import load_tokenizer
+from hf_okt.core.models.loading import Built
+from hf_okt.grading.configuration import GradingConfig
+from hf_okt.grading.inference import truncation_notes
 from hf_okt.grading.metrics import Scores
+from hf_okt.grading.modeling import GradingModel
 from hf_okt.grading.wording import Wording
 
 logger = logging.getLogger(__name__)
@@ -58,3 +63,15 @@ class GradingTrainer(ClassifierTrainer):
             figures = (figure_text(found.get(metric)) for metric in ("rmse", "pearson"))
             logger.info("On validation, with %s: RMSE %s, Pearson %s.", name, *figures)
         return share
+
+
+def new_trainer(built: Built, config: GradingConfig, run: Any, args: Any) -> GradingTrainer:
+    config.learn(built.splits["train"].to_pandas()["score_avg"])  # It may refuse them: before any download.
+    tokenizer = load_tokenizer(config, run.trust_remote_code)
+    model = GradingModel.for_training(config, args, run.trust_remote_code)
+    collator = model.collator(tokenizer)
+    training = built.splits["train"].to_list()
+    validation = sorted(built.splits.get("validation", ()), key=lambda row: len(collator.encode(row).input_ids))
+    for note in truncation_notes([collator.encode(row).truncated for row in training + validation], collator):
+        logger.warning(note)
+    return GradingTrainer(model, args, collator, train_dataset=training, eval_dataset=validation or None)

@@ -1,44 +1,18 @@
-"""The `datasets` builder of a log of answers."""
+"""What the flags keep of a log: one row per student, with lists of `skills`, `questions`, `correct` and `tied`."""
 
 from collections import defaultdict
-from typing import Any
 
 import pandas as pd
-from datasets import DatasetDict
 
-from hf_okt.core.data.builder import SplitBuilder
 from hf_okt.core.data.raw_data import Reading
-from hf_okt.core.data.split_choice import assign
-from hf_okt.core.data.splits import Assignment
 from hf_okt.core.errors import UserError
 from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.data.interactions import Interaction, first_attempts, interactions_of, merged, row_of, separated
-from hf_okt.kt.data.reading import FEATURES, read_log
 
 LEAK = (
     "Leaking: with --row_level, a question with several skills is asked once for each, and all but the first can "
     "read the answer off the row before."
 )
-
-
-class KTBuilder(SplitBuilder):
-    """One row per student, with a list of each of `skills`, `questions`, `correct` and `tied`.
-
-    With `trained`, the record of a model, students stay in the splits that they had in its training.
-    """
-
-    def __init__(
-        self,
-        arguments: DataArguments,
-        trained: Assignment | None = None,
-        table: Any = None,
-        cache_dir: str | None = None,
-    ) -> None:
-        reading = read_log(arguments, table)
-        rows, notes = kept_rows(reading, arguments)
-        kept = reading.rows[reading.rows["student"].isin(rows["student"])]
-        assignment = assign(kept, "student", arguments, reading.source, trained)
-        super().__init__(reading, rows, FEATURES, assignment, notes, cache_dir)
 
 
 def as_asked(interactions: list[Interaction], arguments: DataArguments) -> list[Interaction]:
@@ -57,15 +31,10 @@ def kept_rows(reading: Reading, arguments: DataArguments) -> tuple[pd.DataFrame,
     rows = [row_of(student, log) for student, log in logs.items() if len(log) >= arguments.min_length]
     if not rows:
         raise UserError(f"No student of {reading.source} has {arguments.min_length} interactions. Lower --min_length.")
-    notes = [LEAK] * arguments.row_level
+    notes = [LEAK] if arguments.row_level else []
     if arguments.attempts == "first":
         later = sum(len(log) - len(first_attempts(log)) for log in map(merged, read.values()))
         notes.append(f"--attempts first leaves out {later:,} later attempts.")
     if short := len(logs) - len(rows):
         notes.append(f"--min_length {arguments.min_length} leaves out {short:,} of {len(logs):,} students.")
     return pd.DataFrame(rows), notes
-
-
-def load_dataset(data: Any, cache_dir: str | None = None, **settings: Any) -> DatasetDict:
-    arguments, table = DataArguments.of_call(data, settings)
-    return KTBuilder(arguments, table=table, cache_dir=cache_dir).dataset()

@@ -1,18 +1,24 @@
 """A trained model's probabilities: of recorded answers, and of the next answer on any skill."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import torch
 from accelerate.utils import send_to_device
 
-from hf_okt.core.distributed.processes import batched, sharded
+from hf_okt.core.distributed.processes import sharded_batches
+from hf_okt.core.errors import UserError
+from hf_okt.kt.arguments import DataArguments
+from hf_okt.kt.builder import as_asked
 from hf_okt.kt.collator import DataCollatorForKT
+from hf_okt.kt.data.interactions import Interaction, row_of
+from hf_okt.kt.data.long_table import read_long_table
 from hf_okt.kt.modeling import KTModel
 from hf_okt.kt.windows import Encoder, Window, WindowArguments, seen_before
 
+History: TypeAlias = Sequence[Mapping[str, Any]] | pd.DataFrame
 _PAIRS_AT_ONCE = 2**20
 _SKILLS_AT_ONCE = 200
 
@@ -34,10 +40,48 @@ def table_of(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(columns | {"questions": pd.Series(columns["questions"], dtype=object)})
 
 
-class Predictor:
-    def __init__(self, model: KTModel) -> None:
+class Pipeline:
+    def __init__(self, model: KTModel, tokenizer: None = None) -> None:
         self.model, self.encoder = model, Encoder(model.config)
         self._collator = DataCollatorForKT(model.config.num_skills)
+        stored = model.config.reading
+        self._reading = DataArguments(**{name: stored[name] for name in ("attempts", "row_level") if name in stored})
+
+    def __call__(
+        self,
+        requests: Sequence[Mapping[str, Any]] | None = None,
+        /,
+        *,
+        history: History = (),
+        skills: Sequence[str] | None = None,
+    ) -> Any:
+        """Return `{"mastery": {skill: chance}}`: the chance of a right answer, were that skill asked next.
+
+        `history` holds `{"skill": ..., "correct": ...}`, oldest first unless they have a `time`, and with a `question`
+        where the model knows questions. `skills` are by default all that the model knows. For a batch, pass a list of
+        `{"history": ...}` and get a list.
+        """
+        batch: list[Any] = [{"history": history}] if requests is None else list(requests)
+        if not all(isinstance(request, Mapping) and request.keys() == {"history"} for request in batch):
+            raise UserError('Give `history=`, or a list of {"history": ...}.')
+        asked = self.model.config.skills if skills is None else [skills] if isinstance(skills, str) else skills
+        asked = list(map(str, asked))
+        logs = [self.encoder(row_of("", self._interactions(request["history"]))) for request in batch]
+        chances = self.mastery([(log, len(log.correct)) for log in logs], asked)
+        results = [{"mastery": dict(zip(asked, row, strict=True))} for row in chances.tolist()]
+        return results[0] if requests is None else results
+
+    def _interactions(self, history: History) -> list[Interaction]:
+        if not isinstance(history, pd.DataFrame):
+            if not isinstance(history, Sequence) or not all(isinstance(item, Mapping) for item in history):
+                raise UserError('A history is a list of {"skill": ..., "correct": ...}.')
+            history = pd.DataFrame(list(history), dtype=object)
+        if not len(history):
+            return []
+        table, students = read_long_table(history.assign(student="one"), self._reading, "the history")
+        for group in table.skipped_rows:
+            raise UserError(f"The history has {group.reason} in {group.unit} {group.rows[0]}. Fill it in.")
+        return as_asked(students["one"], self._reading)
 
     def answers(self, rows: Sequence[Mapping[str, Any]], arguments: WindowArguments) -> pd.DataFrame:
         """The `table_of` the students, with each answer's `probability` from what came before it."""
@@ -53,7 +97,7 @@ class Predictor:
     def _probabilities(self, windows: Sequence[Window]) -> list[np.ndarray]:
         longest = max((len(window.correct) for window in windows), default=1)
         size = min(256, _PAIRS_AT_ONCE // longest**2 + 1)
-        return sharded(lambda own: batched(self._pass, own, size, lambda w: len(w.correct), "Predicting"), windows)
+        return sharded_batches(self._pass, windows, size, lambda window: len(window.correct), "Predicting")
 
     @torch.no_grad()
     def _pass(self, windows: list[Window]) -> list[np.ndarray]:

@@ -1,41 +1,44 @@
-"""`hf-okt evaluate`: a model beside its baselines, with intervals."""
+"""What `evaluate` and `predict` make of a stored model and its data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluation import summary as scoring
-from hf_okt.core.models.loading import Built, LoadingArguments, parse_for_model
-from hf_okt.kt.arguments import DataArguments
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments
+from hf_okt.core.models.loading import DataUnderModel
+from hf_okt.core.predictions import BasePredictionArguments
 from hf_okt.kt.baselines import baselines
-from hf_okt.kt.inference import Predictor, table_of
-from hf_okt.kt.loading import load
-from hf_okt.kt.scoring import figures
+from hf_okt.kt.data.interactions import SKILL_SEPARATOR
+from hf_okt.kt.inference import table_of
 from hf_okt.kt.windows import WindowArguments
 
 
 @dataclass
-class EvaluationArguments(scoring.BaseEvaluationArguments, WindowArguments):
+class EvaluationArguments(BaseEvaluationArguments, WindowArguments):
     pass
 
 
-def main(argv: Sequence[str]) -> None:
-    evaluate(*parse_for_model("evaluate", argv, DataArguments, LoadingArguments, EvaluationArguments))
+@dataclass
+class PredictionArguments(BasePredictionArguments, WindowArguments):
+    pass
 
 
-def evaluate(model: str, data: DataArguments, loading: LoadingArguments, arguments: EvaluationArguments) -> None:
-    output = arguments.output_for(model, *data.paths())
-    summary, results = scored(*load(model, data, loading), data, arguments)
-    if is_main_process():
-        scoring.publish(output, summary, results)
+def predict(setting: DataUnderModel, arguments: PredictionArguments) -> list[dict[Any, Any]]:
+    """The probability of each answer, from those that came before it."""
+    predictor, built = setting.pipeline, setting.built
+    table = predictor.answers(built.rows_in(arguments.split).to_list(), arguments)
+    table = table.assign(
+        skill=table["skills"].map(SKILL_SEPARATOR.join),
+        question=table["questions"],
+        split=table["student"].map(built.record.assignment.splits),
+    )
+    columns = ["student", "position", "skill", "question", "probability", "correct", "split"]
+    return table[columns].to_dict("records")
 
 
-def scored(
-    predictor: Predictor, built: Built, data: DataArguments, arguments: EvaluationArguments
-) -> tuple[dict[str, Any], list[dict[Any, Any]]]:
+def evaluate(setting: DataUnderModel, arguments: EvaluationArguments) -> tuple[dict[str, Any], list[dict[Any, Any]]]:
     """The summary, and what each system made of each answer that has a history."""
+    predictor, built = setting.pipeline, setting.built
     table = predictor.answers(built.rows_in(arguments.split).to_list(), arguments)
     training = table_of(built.splits.get("train", ()))
     lacks_training = arguments.split != "train" and 2 * training["student"].nunique() <= predictor.model.config.students
@@ -50,7 +53,7 @@ def scored(
         .assign(system=system, probability=chances.loc[asked.index, system])
         .to_dict("records")
     ]
-    notes = [*built.notes, f"{len(table) - len(asked):,} answers that nothing comes before are not scored."]
+    notes = [f"{len(table) - len(asked):,} answers that nothing comes before are not scored."]
     known = set(predictor.model.config.skills)
     if unknown := sum(not known.issuperset(skills) for skills in asked["skills"]):
         notes.append(f"{unknown:,} answers are on skills that training had not met, and count as on a typical one.")
@@ -58,4 +61,4 @@ def scored(
         notes.append("The data lacks most training students, so the baselines also learn from other held-out ones.")
     if table["questions"].isna().all() and (table["seen"] == table["position"] - 1).all():
         notes.append("Questions have no ids. If the log repeats a question for each of its skills, these figures leak.")
-    return scoring.evaluation(results, figures, predictor.model, built.name, arguments, notes, data.row_level), results
+    return setting.summary(results, arguments, notes, setting.data.row_level), results

@@ -1,5 +1,6 @@
 """The Trainer of classic knowledge tracing."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -7,11 +8,25 @@ import torch
 from scipy.special import expit
 from transformers import EvalPrediction
 
+from hf_okt.core.arguments import option
+from hf_okt.core.models.loading import Built
 from hf_okt.core.models.losses import IGNORED
+from hf_okt.core.training.run import RunArguments
 from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.kt.collator import DataCollatorForKT
+from hf_okt.kt.configuration import KTConfig
 from hf_okt.kt.metrics import Answers
-from hf_okt.kt.windows import Window
+from hf_okt.kt.models import model_class
+from hf_okt.kt.windows import Encoder, Window, WindowArguments
+
+
+@dataclass
+class KTRunArguments(RunArguments, WindowArguments):
+    model_type: str = option("rasch_dkt", "The model: rasch_dkt, dkt, sakt, akt, or one of your own.")
+
+    def __post_init__(self) -> None:
+        RunArguments.__post_init__(self)
+        WindowArguments.__post_init__(self)
 
 
 def _metrics(found: EvalPrediction) -> dict[str, float]:
@@ -44,3 +59,11 @@ class KTTrainer(BaseTrainer):
 
     def row_labels(self, inputs: dict[str, Any]) -> torch.Tensor:
         return inputs["labels"].to(self.args.device)
+
+
+def new_trainer(built: Built, config: KTConfig, run: KTRunArguments, args: BaseTrainingArguments) -> KTTrainer:
+    encoder = Encoder(config.learn(built.splits["train"]))
+    training = encoder.windows(built.splits["train"], run.stride_for(config.max_len))
+    validation = sorted(encoder.windows(built.splits.get("validation", ())), key=lambda window: len(window.correct))
+    model = model_class(run.model_type)(config)
+    return KTTrainer(model, args, train_dataset=training, eval_dataset=validation or None)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-import datasets
 import pandas as pd
 import pyarrow as pa
 
@@ -87,7 +86,3 @@ def _chunks(rows: pd.DataFrame, size: int) -> Iterator[pd.DataFrame]:
 def course_and_arguments(data: Any, settings: Mapping[str, Any]) -> tuple[Course, DataArguments]:
     arguments, table = DataArguments.of_call(data, settings)
     return read_course(arguments, table), arguments
-
-
-def load_dataset(data: Any, cache_dir: str | None = None, **settings: Any) -> datasets.DatasetDict:
-    return CourseBuilder(*course_and_arguments(data, settings), cache_dir=cache_dir).dataset()

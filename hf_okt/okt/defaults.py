@@ -68,7 +68,7 @@ def parse(
 ) -> tuple[Any, ...]:
     """The arguments of `train`, then an instance of each class in `more`."""
     data, run, frozen, model, prompt, args, *others = parse_training(
-        program, [*_CLASSES, *more], argv, _defaults, recipe
+        program, [*_CLASSES, *more], argv, {}, _defaults, recipe
     )
     settings = vars(frozen) | vars(model) | vars(prompt) | {"reading": data.stored()}
     config = (GranularDKTConfig if run.model_type == "granular_dkt" else OKTConfig)(**settings)

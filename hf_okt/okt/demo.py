@@ -11,8 +11,9 @@ import pandas as pd
 from rich.syntax import Syntax
 from rich.table import Table
 
-from hf_okt.core.display import console
+from hf_okt.core.console import console
 from hf_okt.core.distributed.processes import once
+from hf_okt.core.evaluation.summary import publish
 from hf_okt.core.io.writing import write_records
 from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.courses.course import Course
@@ -22,7 +23,7 @@ from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.okt import defaults, training
 from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.data.history import Histories, Submission
-from hf_okt.okt.evaluation.command import EvaluationArguments, evaluate
+from hf_okt.okt.evaluation.command import EvaluationArguments, evaluate, show
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.inference.answers import forecast
 from hf_okt.okt.inference.loading import CourseUnderModel
@@ -51,7 +52,9 @@ def main(argv: Sequence[str]) -> None:
     loading = BackboneLoadingArguments(trust_remote_code=run.trust_remote_code, use_cpu=args.use_cpu)
     setting = CourseUnderModel(args.output_dir, data, loading)
     effort = EvaluationArguments(max_programs=24, max_swaps=16, max_new_tokens=_PROGRAM_TOKENS)
-    evaluate(setting, effort, JudgeArguments(), effort.output_for(args.output_dir))
+    if evaluation := evaluate(setting, effort, JudgeArguments()):
+        summary, results = evaluation
+        publish(effort.output_for(args.output_dir), summary, results, show)
     submissions = _two_students(setting.histories, setting.submissions_in("test"))
     rows = [{"submission": submission.submission} for submission in submissions]
     for submission, predicted in zip(
@@ -69,7 +72,7 @@ def _report(model: str, data: DataArguments, loading: BackboneLoadingArguments) 
         path = Path(model, "simulated_next_term.jsonl")
         once(lambda: write_records(path, course_to_frame(_next_term()).to_dict("records")))
         data, arguments.term = replace(data, data=str(path)), ["next"]
-    write_report(model, CourseUnderModel(model, data, loading), data, arguments)
+    write_report(CourseUnderModel(model, data, loading), arguments)
 
 
 def _next_term() -> Course:

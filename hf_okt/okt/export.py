@@ -1,11 +1,11 @@
 """`hf-okt export okt`: a course as Parquet, with its splits and a card."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hf_okt.core.arguments import option, parse_arguments
-from hf_okt.core.data import export
+from hf_okt.core.arguments import option
+from hf_okt.core.data import export as exports
+from hf_okt.core.data.export import MANIFEST, Card, Export
 from hf_okt.courses.formats.exported import manifest_of
 from hf_okt.courses.privacy.redaction import pseudonymised, read_key
 from hf_okt.courses.reading import read_course
@@ -30,14 +30,13 @@ _COLUMNS = {
 
 
 @dataclass
-class ExportArguments(export.ExportArguments):
+class ExportArguments(exports.ExportArguments):
     pseudonym_key_file: str | None = option(
         None, "A file with a secret key. Student ids become pseudonyms under it, and --redact is implied."
     )
 
 
-def main(argv: Sequence[str]) -> None:
-    data, arguments = parse_arguments("hf-okt export okt", [DataArguments, ExportArguments], argv)
+def export(data: DataArguments, arguments: ExportArguments) -> Export:
     key = None if arguments.pseudonym_key_file is None else read_key(arguments.pseudonym_key_file)
     data.redact |= key is not None  # An id left in a program would undo its pseudonym.
     # Split first, so that pseudonyms move no student out of the split that training gives them.
@@ -47,12 +46,12 @@ def main(argv: Sequence[str]) -> None:
         builder.parts = {split: rows[rows.index.isin(part.index)] for split, part in builder.parts.items()}
     settings = {name: getattr(data, name) for name in _ON_THE_CARD} | {"order": builder.course.order}
     manifest = manifest_of(builder.course, data.problems or builder.course.problems)
-    export.write_export(arguments, builder, _card(builder, key is not None), settings, **manifest)
     if key is None and (data.redact or data.strip_comments):
         logger.warning("The rows keep their student ids. --pseudonym_key_file replaces them.")
+    return Export(builder, _card(builder, key is not None), settings, manifest)
 
 
-def _card(builder: CourseBuilder, pseudonyms: bool) -> export.Card:
+def _card(builder: CourseBuilder, pseudonyms: bool) -> Card:
     data = builder.arguments
     done = {
         "replaced student ids with keyed pseudonyms": pseudonyms,
@@ -65,10 +64,10 @@ def _card(builder: CourseBuilder, pseudonyms: bool) -> export.Card:
         measures += ". It left the ids in the rows as they were"
     paragraphs = [
         f"**This is students' work.** The export {measures or 'left ids and programs as they were'}. Times and style "
-        f"can still identify a student. The rows hold the beginnings of the tests, and `{export.MANIFEST}` holds them "
+        f"can still identify a student. The rows hold the beginnings of the tests, and `{MANIFEST}` holds them "
         "whole, with any reference solutions.",
         builder.leak,
         "The data set has one row per submission to a programming course.",
     ]
     description, counted = "\n\n".join(filter(None, paragraphs)), {"student": "Students", "problem": "Problems"}
-    return export.Card("okt", "Programming submissions", description, _COLUMNS, ["education", "code"], counted)
+    return Card("okt", "Programming submissions", description, _COLUMNS, ["education", "code"], counted)

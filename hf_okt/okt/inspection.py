@@ -1,13 +1,12 @@
 """`hf-okt inspect okt`: what was understood of a course, what was skipped, and what would spoil a study of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hf_okt.core.arguments import at_least, option, parse_arguments
+from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data import raw_data
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.terminal import printable
 from hf_okt.courses.as_of import time_text
 from hf_okt.courses.checks import study_warnings
 from hf_okt.courses.course import Course
@@ -36,18 +35,22 @@ class InspectionArguments(raw_data.InspectionArguments):
             raise UserError("--json prints the counts alone. Leave out --show.")
 
 
-def main(argv: Sequence[str]) -> None:
-    data, arguments = parse_arguments("hf-okt inspect okt", [DataArguments, InspectionArguments], argv)
+def inspect(data: DataArguments, arguments: InspectionArguments) -> raw_data.Inspection:
     course = read_course(data)
     reading = replace(course.reading(), warnings=[*course.warnings, *study_warnings(course, arguments.max_length)])
-    raw_data.show_reading(reading if arguments.json else _in_full(reading, course), arguments, _lengths(course))
+    if arguments.json:
+        return raw_data.Inspection(reading)
+    examples = _examples(course, data, arguments)
+    return raw_data.Inspection(_in_full(reading, course), _lengths(course), examples=examples)
+
+
+def _examples(course: Course, data: DataArguments, arguments: InspectionArguments) -> Iterator[str]:
     if arguments.show:
         from hf_okt.okt.data.examples import shown_examples
 
         settings = ("max_length", "prompt_format", "instruction", "context_tokens")
         given = {name: value for name in settings if (value := getattr(arguments, name)) is not None}
-        for example in shown_examples(course, data, arguments.show, arguments.model_name_or_path, given):
-            print(f"\n{printable(example)}")
+        yield from shown_examples(course, data, arguments.show, arguments.model_name_or_path, given)
 
 
 def _in_full(reading: raw_data.Reading, course: Course) -> raw_data.Reading:

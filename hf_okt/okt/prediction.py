@@ -1,18 +1,18 @@
 """`hf-okt predict`: what the model expects of each student on a coming problem, or of each recorded submission."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import SPLITS, shuffled
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.predictions import BasePredictionArguments, write_predictions
+from hf_okt.core.predictions import BasePredictionArguments
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.inference.answers import forecast
 from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
-from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
+from hf_okt.okt.inference.loading import CourseUnderModel
 
 logger = logging.getLogger(__name__)
 
@@ -33,14 +33,15 @@ class PredictionArguments(BasePredictionArguments, OutlookArguments):
         if not self.problem and (self.as_of is not None or self.term):
             raise UserError("--as_of and --term belong to a forecast. Name the coming problems with --problem.")
 
+    def output_for(self, *inputs: str | None) -> Path:
+        return super().output_for(*inputs, *(self.problem or ()))
 
-def main(argv: Sequence[str]) -> None:
-    classes = [PredictionArguments, GenerationArguments]
-    model, data, loading, arguments, generation = parse_for_model("predict", argv, classes)
-    output = arguments.output_for(*data.paths(), *(arguments.problem or ()))
-    setting = CourseUnderModel(model, data, loading)
+
+def predict(
+    setting: CourseUnderModel, arguments: PredictionArguments, generation: GenerationArguments
+) -> list[dict[str, Any]]:
     if arguments.problem:
-        outlook = Outlook(setting, data, arguments)
+        outlook = Outlook(setting, setting.data, arguments)
         predictor, asked = outlook.predictor, _coming(outlook, arguments.split or "all")
     else:
         predictor, asked = setting.predictor, _recorded(setting, arguments.split or "test")
@@ -58,9 +59,9 @@ def main(argv: Sequence[str]) -> None:
         }
         for row, result in zip(rows, forecast(predictor, rows, generation, arguments.code), strict=True)
     ]
-    write_predictions(output, records)
     if len(records) < len(asked):
-        logger.info("They are a sample of %s (--max_rows).", f"{len(asked):,}")
+        logger.info("These predictions are a sample of %s (--max_rows).", f"{len(asked):,}")
+    return records
 
 
 def _recorded(setting: CourseUnderModel, split: str) -> Asked:

@@ -1,7 +1,6 @@
 """`hf-okt train okt`: from a course to a model folder."""
 
 import logging
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from datasets import Dataset, DatasetDict
@@ -19,7 +18,7 @@ from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.data.history import Histories
 from hf_okt.okt.data.pass_fail import per_test
-from hf_okt.okt.defaults import OUTCOME_TRAINING, RunArguments, parse, settle_length
+from hf_okt.okt.defaults import OUTCOME_TRAINING, RunArguments, settle_length
 from hf_okt.okt.folder import collator_for
 from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig
 from hf_okt.okt.model.modeling import GranularDKTModel, OKTModel, TracingModel, start_tests_from_text
@@ -34,10 +33,6 @@ class _OutcomeTrainer(OKTTrainer):
     """Its steps are too small to be worth sharing out."""
 
     shares_out_batches = False
-
-
-def main(argv: Sequence[str], recipe: Mapping[str, Any] | None = None) -> None:
-    train(*parse(argv, recipe or {}))
 
 
 def train(data: DataArguments, run: RunArguments, config: OKTConfig, args: OKTTrainingArguments) -> None:

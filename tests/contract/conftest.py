@@ -18,7 +18,9 @@ from tests.sharing.conftest import hub  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 DEEPSPEED = Path(sys.prefix, "deepspeed")
-ENGINES = ["ddp", "fsdp", *["deepspeed_zero3"] * (DEEPSPEED.is_dir() or bool(importlib.util.find_spec("deepspeed")))]
+ENGINES = ["ddp", "fsdp"]
+if DEEPSPEED.is_dir() or importlib.util.find_spec("deepspeed"):
+    ENGINES.append("deepspeed_zero3")
 EXAMPLE = "topics"
 # A large epsilon keeps Adam from magnifying rounding.
 BRIEF = """
@@ -54,7 +56,7 @@ def tasks(request, tmp_path_factory):
 @pytest.fixture(params=[*TASKS, EXAMPLE], ids="task-{}".format)
 def task(request, tasks, monkeypatch):
     if request.param == EXAMPLE:
-        monkeypatch.setitem(TASKS, EXAMPLE, f"examples.{EXAMPLE}")
+        monkeypatch.setitem(TASKS, EXAMPLE, "examples.topics.task:TopicsTask")
     return tasks(request.param)
 
 
@@ -78,7 +80,7 @@ def launched(request, tasks, tmp_path_factory):
             if task.name != "okt" or engine in (None, "ddp"):
                 jobs[name] = {"config": str(ROOT / "accelerate_configs" / f"{engine or 'ddp'}.yaml"), "argv": argv}
     (folder / "jobs.json").write_text(json.dumps(jobs))
-    paths = [ROOT, *[DEEPSPEED] * any("deepspeed" in name for name in jobs)]
+    paths = [ROOT, DEEPSPEED] if any("deepspeed" in name for name in jobs) else [ROOT]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
     command = [sys.executable, "-m", "accelerate.commands.launch", "--main_process_port", "0"]
     command += ["--config_file", ROOT / "accelerate_configs" / "cpu_2.yaml"]

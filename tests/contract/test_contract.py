@@ -124,6 +124,15 @@ def test_another_seed_is_another_model_and_compare_pairs_the_two(task, tmp_path,
     assert row["difference_low"] <= row["difference_high"]
 
 
+@pytest.mark.parametrize("task", ["topics"], indirect=True, ids="task-{}".format)
+def test_a_task_that_says_nothing_of_folds_is_cross_validated(task, tmp_path):
+    main(["cross-validate", *task.train(tmp_path, "--folds 2 --max_steps 1")[1:]])
+    summary = json.loads((tmp_path / "cross_validation.json").read_text())
+    folds = [json.loads((tmp_path / f"fold-{fold}" / "metrics.json").read_text()) for fold in (0, 1)]
+    assert summary["model"][task.case.metric]["folds"] == [fold["model"][task.case.metric] for fold in folds]
+    assert sum(fold["rows"][task.case.metric] for fold in folds) == task.case.counts["rows"]
+
+
 def test_predict_writes_versioned_records(task, tmp_path):
     for name in ("p.jsonl", "p.csv"):
         main(task.command("predict", task.model, "--output", tmp_path / name))

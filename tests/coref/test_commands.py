@@ -58,7 +58,7 @@ def test_the_default_model_beats_the_baseline_on_held_out_stories(folder, model)
 def test_a_report_shows_stored_figures_only_if_they_are_its_own(folder, model, more, again, tmp_path):
     data = ["--data", str(folder / "stories.jsonl")]
     main(["evaluate", str(model), *data])
-    with mock.patch.object(report, "scored", wraps=report.scored) as scored:
+    with mock.patch.object(report, "evaluate", wraps=report.evaluate) as scored:
         main(["report", str(model), *data, *more.split(), "--output", str(tmp_path / "report.html")])
     assert scored.called == again
 

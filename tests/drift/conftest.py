@@ -24,7 +24,7 @@ def tiny(tmp_path_factory):
 @pytest.fixture(scope="session")
 def training(news, tiny):
     """The command line of a brief training. Later flags override earlier ones."""
-    importlib.import_module("hf_okt.drift.training")
+    importlib.import_module("hf_okt.drift.stream")
     gc.freeze()  # Each period's run collects garbage, and would go through all that is imported.
 
     def argv(folder, flags="", data=news, kind="bert"):

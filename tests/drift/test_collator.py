@@ -9,8 +9,7 @@ from transformers import AutoTokenizer, BatchEncoding, DataCollatorWithPadding
 
 from hf_okt import DataCollatorForWildTime, UserError
 from hf_okt.core.finetune.classifier import ClassifierTrainingArguments
-from hf_okt.drift.configuration import DriftConfig
-from hf_okt.drift.modeling import DriftModel
+from hf_okt.drift.modeling import DriftConfig, DriftModel
 from hf_okt.drift.trainer import DriftTrainer
 from tests.drift.simulated import LABELS, simulated_news
 

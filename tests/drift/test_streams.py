@@ -8,9 +8,9 @@ from transformers import Trainer
 
 import hf_okt
 from hf_okt.cli import main
-from hf_okt.drift.configuration import DriftConfig
+from hf_okt.drift.metrics import figures, matrix
+from hf_okt.drift.modeling import DriftConfig
 from hf_okt.drift.replay import Reservoir
-from hf_okt.drift.scoring import figures, matrix
 from hf_okt.drift.stream import stages
 
 

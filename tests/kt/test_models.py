@@ -11,7 +11,7 @@ from hf_okt.core.models.losses import IGNORED
 from hf_okt.kt.collator import DataCollatorForKT
 from hf_okt.kt.configuration import KTConfig
 from hf_okt.kt.data.interactions import Interaction, row_of
-from hf_okt.kt.inference import Predictor
+from hf_okt.kt.inference import Pipeline
 from hf_okt.kt.models import model_class
 from hf_okt.kt.windows import Encoder, WindowArguments, spans
 
@@ -40,7 +40,7 @@ def model(request):
 
 
 def chances(model, row, windows="sliding"):
-    return Predictor(model).answers([row], WindowArguments(windows))["probability"].to_numpy()
+    return Pipeline(model).answers([row], WindowArguments(windows))["probability"].to_numpy()
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
@@ -108,7 +108,7 @@ def test_an_answer_changes_later_predictions_alone(model, windows, tied):
 
 
 def test_mastery_is_the_prediction_for_each_skill_were_it_asked_next(model):
-    predictor, skills = Predictor(model), ["a", "b", "c", "never met"]
+    predictor, skills = Pipeline(model), ["a", "b", "c", "never met"]
     for length in (0, 3, 9):
         history = student(length)
         (mastery,) = predictor.mastery([(predictor.encoder(history), length)], skills)

@@ -13,11 +13,11 @@ import pandas as pd
 import pyarrow as pa
 from datasets.exceptions import DatasetGenerationError
 
+from hf_okt.core.console import printable
 from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import SPLITS, Assignment
 from hf_okt.core.io.writing import writing
-from hf_okt.core.terminal import printable
 
 logger = logging.getLogger(__name__)
 _CHUNK_ROWS = 1_000

@@ -92,15 +92,23 @@ class Card:
     tags: Sequence[str] = ()
     counted: Mapping[str, str] = field(default_factory=dict)
     """The columns whose distinct values are counted in each split, with their headings."""
+    settings: Sequence[str] = ()
+    """The data flags whose values it shows. None of them may hold a path."""
 
 
-def write_export(
-    arguments: ExportArguments, builder: "SplitBuilder", card: Card, settings: Mapping[str, Any], **more: Any
-) -> None:
-    """The folder appears whole or not at all.
+@dataclass(frozen=True)
+class Export:
+    """`settings` go on the card, so they must hold no path. `manifest` is what the task adds to the manifest."""
 
-    `settings` go on the card, so they must hold no path. `more` goes into the manifest.
-    """
+    builder: "SplitBuilder"
+    card: Card
+    settings: Mapping[str, Any]
+    manifest: Mapping[str, Any] = field(default_factory=dict)
+
+
+def write_export(arguments: ExportArguments, export: Export) -> None:
+    """The folder appears whole or not at all."""
+    builder, card = export.builder, export.card
     folder, sizes = arguments.folder, {split: len(rows) for split, rows in builder.parts.items()}
     folder.parent.mkdir(parents=True, exist_ok=True)
     with writing(folder), tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
@@ -112,9 +120,9 @@ def write_export(
             ) as writer:
                 for table in builder.tables_of(split):
                     writer.write_table(table)
-        manifest = {"format_version": EXPORT_FORMAT_VERSION, "task": card.task, "splits": sizes, **more}
+        manifest = {"format_version": EXPORT_FORMAT_VERSION, "task": card.task, "splits": sizes, **export.manifest}
         write_json(partial / MANIFEST, manifest)
-        text = _card_text(card, builder.parts, settings, _digest(partial))
+        text = _card_text(card, builder.parts, export.settings, _digest(partial))
         (partial / "README.md").write_text(text, encoding="utf-8")
         partial.replace(folder)
     logger.info("Wrote %s: %s.", arguments.output_dir, ", ".join(f"{n:,} {split}" for split, n in sizes.items()))

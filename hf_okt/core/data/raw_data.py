@@ -1,22 +1,19 @@
-"""What a task's reader gives, and how `hf-okt inspect` shows it."""
+"""What a task's reader gives, and what `hf-okt inspect` shows of it."""
 
-import json
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from hf_okt.core.arguments import option
+from hf_okt.core.console import printable
 from hf_okt.core.errors import UserError
 from hf_okt.core.tables.sheet import Skipped, tally
-from hf_okt.core.terminal import printable
 
 logger = logging.getLogger(__name__)
-_ROWS_NAMED = 5
 
 
 @dataclass
@@ -64,55 +61,21 @@ class InspectionArguments:
             raise UserError("--json prints the counts alone. Leave out --skipped.")
 
 
-def show_reading(
-    reading: Reading, arguments: InspectionArguments, lengths: Mapping[str, Sequence[int]], more: Sequence[str] = ()
-) -> None:
-    """`lengths` gives the values of each measure, such as the words of an answer. `more` are further lines."""
-    if arguments.json:
-        print(json.dumps({**reading.counts, "skipped": dict(reading.skipped)}), flush=True)
-    else:
-        lines = [*_description(reading, arguments.skipped), *_lengths(lengths), *([""] if more else []), *more]
-        print(printable("\n".join(lines)), flush=True)
-    for warning in reading.warnings:
-        warn(warning)
+@dataclass(frozen=True)
+class Inspection:
+    """What `hf-okt inspect` shows."""
+
+    reading: Reading
+    lengths: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The values of each measure, such as the words of an answer."""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """Counts beyond the reading's own, which --json leaves out."""
+    more: Sequence[str] = ()
+    """Lines below these counts."""
+    examples: Iterable[str] = ()
+    """Texts that come last, after the warnings."""
 
 
 def warn(message: str) -> None:
     """Of the user's data, whose text the message may quote."""
     logger.warning("Warning: %s", printable(message))
-
-
-def _description(reading: Reading, every_row: bool) -> Iterator[str]:
-    yield f"{reading.source} (format: {reading.format})"
-    tables = {"Columns": reading.columns} | {f"Columns of {name}": own for name, own in reading.tables.items()}
-    for heading, columns in tables.items():
-        if columns:
-            yield f"\n{heading}"
-            yield from (f"  {ours:<20}{theirs}" for ours, theirs in columns.items())
-    yield "\nCounts"
-    yield from (f"{count:>10,}  {name.replace('_', ' ')}" for name, count in reading.counts.items())
-    for reason, count in reading.skipped.items():
-        yield f"{count:>10,}  skipped: {reason}"
-        groups = (group for group in reading.skipped_rows if group.reason == reason and group.rows)
-        yield from (f"{'':14}{_rows(group, every_row)}" for group in groups)
-    if not reading.skipped:
-        yield f"{0:>10}  skipped"
-    if reading.facts:
-        yield from ("", *reading.facts)
-    if "split" in reading.rows:
-        sizes = reading.rows["split"].value_counts(sort=False)
-        yield f"\nIts own splits: {', '.join(f'{size:,} {split}' for split, size in sizes.items())}"
-
-
-def _rows(group: Skipped, every_row: bool) -> str:
-    shown = group.rows if every_row else group.rows[:_ROWS_NAMED]
-    more = f" and {len(group.rows) - len(shown):,} more (--skipped names them)" if len(shown) < len(group.rows) else ""
-    return f"{group.source}, {group.unit}{'s' * (len(group.rows) > 1)} {', '.join(map(str, shown))}{more}"
-
-
-def _lengths(measures: Mapping[str, Sequence[int]]) -> Iterator[str]:
-    yield f"\n{'Lengths':<30}{'least':>9}{'median':>9}{'95%':>9}{'most':>9}"
-    for name, values in measures.items():
-        if len(values):
-            points = np.percentile(values, [0, 50, 95, 100], method="nearest")
-            yield f"  {name:<28}{''.join(f'{point:>9,}' for point in points)}"

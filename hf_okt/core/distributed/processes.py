@@ -1,29 +1,40 @@
-"""Run a function over many items, shared out among the processes of a launch."""
+"""Run a function over many items, shared out among the processes of a launch.
 
+Only `start_processes` imports torch. Until it is called, this process is the only one.
+"""
+
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import torch
-from accelerate import PartialState
-from accelerate.utils import broadcast_object_list, gather_object
 from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
 
-from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.errors import UserError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def start_processes(use_cpu: bool) -> torch.device:
+def start_processes(use_cpu: bool) -> Any:
     """Join the other processes of a launch, if there are any, and return this one's device."""
+    from accelerate import PartialState
+
+    from hf_okt.core.distributed.devices import default_device
+
     return PartialState(cpu=use_cpu or default_device().type == "cpu").device
 
 
-def _launch() -> PartialState | None:
-    # Asking for the state before anyone has set it would fix the device for good.
-    return PartialState() if PartialState._shared_state and PartialState().num_processes > 1 else None
+def _launch() -> Any:
+    """accelerate's state, where it holds several processes. Asking for it before it is set would fix the device."""
+    state = getattr(sys.modules.get("accelerate"), "PartialState", None)
+    return state() if state and state._shared_state and state().num_processes > 1 else None
+
+
+def release_memory() -> None:
+    """A Trainer refers to itself, and would keep its model beside the next one."""
+    if accelerate := sys.modules.get("accelerate"):
+        accelerate.utils.release_memory()
 
 
 def is_main_process() -> bool:
@@ -40,6 +51,8 @@ def once(function: Callable[[], Result]) -> Result:
             outcome = [function()]
         except (UserError, OSError) as error:
             outcome = [UserError(str(error))]
+    from accelerate.utils import broadcast_object_list
+
     (result,) = broadcast_object_list(outcome)
     if isinstance(result, UserError):
         raise result
@@ -66,6 +79,8 @@ def sharded(function: Callable[[Sequence[Item]], list[Any]], items: Sequence[Ite
     """`function(items)`, of which each process computes a share. Every process gets each result once, in order."""
     if (state := _launch()) is None:
         return function(items)
+    from accelerate.utils import gather_object
+
     own = list(items[state.process_index :: state.num_processes])
     # Sharded weights need all processes in each pass, so a short share is filled up with a repeat.
     filler = list(items[:1]) if len(own) * state.num_processes < len(items) else []
@@ -93,3 +108,14 @@ def batched(
                 results[position] = result
             bar.update(len(positions))
     return results
+
+
+def sharded_batches(
+    function: Callable[[list[Item]], Sequence[Any]],
+    items: Sequence[Item],
+    size: int,
+    key: Callable[[Item], Any],
+    description: str | None,
+) -> list[Any]:
+    """`batched`, of which each process computes a share."""
+    return sharded(lambda own: batched(function, own, size, key, description), items)

@@ -37,3 +37,10 @@ def read_evaluation(run: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         return summary, [json.loads(line) for line in results_path(path).read_bytes().splitlines()]
     except (OSError, ValueError) as error:
         raise UserError(f"{results_path(path)} cannot be read ({error}). Run `hf-okt evaluate` again.") from error
+
+
+def stored_evaluation(model: str, weights: str) -> dict[str, Any] | None:
+    """The evaluation in the model's folder, if it is of the weights with this digest."""
+    path = Path(model, METRICS_FILE)
+    summary = read_json(path, METRICS_FORMAT_VERSION) if path.is_file() else {}
+    return summary if summary.get("weights") == weights else None

@@ -1,4 +1,4 @@
-"""`hf-okt evaluate` for any task: from per-row results to figures with intervals, their files and their table."""
+"""From per-row results to figures with intervals, their files and their table."""
 
 import json
 import logging
@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import option
+from hf_okt.core.console import figure_text, print_table, printable
 from hf_okt.core.data.split_record import LOCAL_FILE
 from hf_okt.core.data.splits import SPLITS
-from hf_okt.core.display import figure_text, print_table
 from hf_okt.core.evaluation.bootstrap import FEWEST_UNITS, Figure, paired
 from hf_okt.core.evaluation.metrics_file import default_metrics_path, results_path, write_evaluation
 from hf_okt.core.io.writing import check_output
-from hf_okt.core.terminal import printable
 
 logger = logging.getLogger(__name__)
 
 Result = Mapping[str, Any]
 """What one `system`, the `model` or a baseline, made of one row."""
 Figures = Callable[[Sequence[Result], str], Mapping[str, Figure]]
-"""A task's `scoring.figures`: each metric of one system."""
+"""A task's `figures`: each metric of one system."""
 
 
 @dataclass
@@ -72,18 +71,6 @@ def summarise(results: Sequence[Result], figures: Figures) -> dict[str, Any]:
 def _difference(model: Figure, baseline: Figure) -> dict[str, Any]:
     difference = paired(model, baseline)
     return {"value": difference["value"], "interval": difference["interval"]}
-
-
-def evaluation(
-    results: Sequence[Result],
-    figures: Figures,
-    model: Any,
-    data: str,
-    arguments: BaseEvaluationArguments,
-    notes: Sequence[str] = (),
-    leaking: bool = False,
-) -> dict[str, Any]:
-    return described(summarise(results, figures), model, data, arguments, notes, leaking)
 
 
 def described(
@@ -139,7 +126,7 @@ def publish(
     results: Sequence[Result],
     show: Callable[[Mapping[str, Any]], None] = show,
 ) -> None:
-    """Write an `evaluation` and its rows, and show it with its notes. Only the main process may call it."""
+    """Write a summary and its rows, and show it with its notes. Only the main process may call it."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         if (earlier := json.loads(path.read_bytes())["data"]) != summary["data"]:
             logger.warning("This replaces the evaluation on %s. --output keeps one for each.", printable(earlier))

@@ -6,7 +6,7 @@ from typing import Any
 
 from huggingface_hub import ModelCardData
 
-from hf_okt.core.display import figure_text
+from hf_okt.core.console import figure_text
 
 _TEMPLATE = """\
 ---

@@ -4,7 +4,6 @@ A `TaskModel` stands alone. An `AdaptedModel` has a pretrained backbone, of whic
 """
 
 import copy
-import json
 import shutil
 import tempfile
 from contextlib import suppress
@@ -18,17 +17,16 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch.distributed.tensor import DTensor, distribute_tensor
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.evaluation.metrics_file import METRICS_FILE
 from hf_okt.core.hub.push import push_folder
 from hf_okt.core.hub.staging import digest_of, hub_source, stored_tokenizer
-from hf_okt.core.io.writing import check_version, replacing_together
+from hf_okt.core.io.writing import replacing_together
 from hf_okt.core.models.backbone import BackboneSettings, load_backbone, load_tokenizer
-
-MODEL_FORMAT_VERSION = 1
+from hf_okt.core.models.folder import MODEL_FORMAT_VERSION, model_file, stored_config
 
 
 class TaskConfig(PreTrainedConfig):
@@ -92,34 +90,6 @@ class AdaptedConfig(TaskConfig, BackboneSettings):
         if base_model and not config.model_name_or_path:
             raise UserError(f"base_model={base_model!r} must be a Hub id, since no local path is uploaded.")
         return config
-
-
-def model_file(model: str | Path, name: str, **hub_options: Any) -> Path:
-    """The path of one file of a model, given by its folder or Hub id."""
-    place = f"at the revision {hub_options['revision']}" if hub_options.get("revision") else "there"
-    missing = UserError(
-        f"{model} is not a trained model: no {name} was found {place}. "
-        "Give the --output_dir of `hf-okt train`, or a model's Hub id. A private one needs `hf auth login`."
-    )
-    try:
-        path = cached_file(str(model), name, **hub_options)
-    except (OSError, ValueError) as error:
-        raise missing from error
-    if path is None:
-        raise missing
-    return Path(path)
-
-
-def stored_config(model: str | Path, **hub_options: Any) -> dict[str, Any]:
-    path = model_file(model, CONFIG_NAME, **hub_options)
-    try:
-        config = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise UserError(f"{path} is damaged ({error}). Copy or train the model again.") from error
-    if not isinstance(config, dict) or not {"task", "format_version"} <= config.keys():
-        raise UserError(f"{model} was not trained by hf_okt. To use it as a backbone, pass it to `hf-okt train`.")
-    check_version(config, MODEL_FORMAT_VERSION, model)
-    return config
 
 
 class _Origin(NamedTuple):

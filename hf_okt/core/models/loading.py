@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from datasets import Dataset, DatasetDict, concatenate_datasets
-from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
-from hf_okt.core.arguments import option, parse_arguments
-from hf_okt.core.data.arguments import BaseDataArguments
+from hf_okt.core.arguments import option
 from hf_okt.core.data.builder import SplitBuilder
 from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.data.splits import Assignment
 from hf_okt.core.distributed.processes import once, portable, start_processes
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.models.base import stored_config
-from hf_okt.core.plugins import PluginArguments, import_plugins
+from hf_okt.core.evaluation.metrics_file import stored_evaluation
+from hf_okt.core.evaluation.summary import Result, described, summarise
+from hf_okt.core.models.folder import stored_config
+from hf_okt.core.plugins import PluginArguments
+
+if TYPE_CHECKING:
+    from hf_okt.core.task import Task
 
 Loaded = TypeVar("Loaded")
 
@@ -61,26 +66,54 @@ def build(make_builder: Callable[[], SplitBuilder]) -> Built:
     return once(work)
 
 
-def parse_for_model(
-    command: str, argv: Sequence[str], data_class: type[BaseDataArguments], loading_class: type, *more: type
-) -> tuple[Any, ...]:
-    """Parse `MODEL [flags]` into the model's name and an instance of each class, and join the other processes.
-
-    The data is read as it was in training, unless the flags say otherwise.
-    """
-    model, *flags = argv
-    program, classes = f"hf-okt {command} MODEL", [data_class, loading_class, *more]
-    loading = parse_arguments(program, classes, flags)[1]
-    import_plugins(loading.plugin)
-    config = stored_config(model, revision=loading.revision)
-    data, *others = parse_arguments(program, classes, flags, data_class.inherited(config))
-    data.check_for(model, config)
-    start_processes(loading.use_cpu)
-    return model, data, *others
-
-
 def load_as_asked(load: Callable[..., Loaded], model: str, loading: LoadingArguments) -> Loaded:
     """Call `load`, which takes the arguments of `from_pretrained`, for this process's device."""
+    from transformers.integrations.deepspeed import unset_hf_deepspeed_config
+
     options = {name: value for name, value in vars(loading).items() if name not in ("use_cpu", "plugin")}
     unset_hf_deepspeed_config()  # After training under ZeRO-3, the backbone would be loaded in partitions.
     return load(model, device=start_processes(loading.use_cpu), **options)
+
+
+@dataclass
+class DataUnderModel:
+    """The model in `folder`, and the data that the flags name. Each is loaded when it is first used.
+
+    In a launch, all processes must use `built`, since the main one sends it to the others.
+    """
+
+    task: "Task"
+    folder: str
+    data: Any
+    loading: LoadingArguments
+
+    def __post_init__(self) -> None:
+        start_processes(self.loading.use_cpu)
+
+    @cached_property
+    def pipeline(self) -> Any:
+        return load_as_asked(self.task.pipeline, self.folder, self.loading)
+
+    @property
+    def model(self) -> Any:
+        return self.pipeline.model
+
+    @cached_property
+    def trained(self) -> Assignment:
+        return LocalRecord.read(self.folder).assignment
+
+    @cached_property
+    def built(self) -> Built:
+        """Each row is in the split that it had in training."""
+        stored = stored_config(self.folder, revision=self.loading.revision)
+        return build(lambda: self.task.builder_as_trained(self.data, self.trained, stored))
+
+    def summary(
+        self, results: Sequence[Result], arguments: Any, notes: Sequence[str] = (), leaking: bool = False
+    ) -> dict[str, Any]:
+        """The figures of `results`, as metrics.json holds them. The builder's notes come before `notes`."""
+        figures = summarise(results, self.task.figures)
+        return described(figures, self.model, self.built.name, arguments, [*self.built.notes, *notes], leaking)
+
+    def stored_summary(self) -> dict[str, Any] | None:
+        return stored_evaluation(self.folder, self.model.weights_digest())

@@ -1,18 +1,14 @@
 """The view of a report that sets the model against its baselines, made of what `evaluate` finds."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import option
-from hf_okt.core.evaluation.metrics_file import METRICS_FILE, METRICS_FORMAT_VERSION
-from hf_okt.core.io.writing import check_output, read_json
-from hf_okt.core.report.page import REPORT_SUFFIXES, counted, write_page
+from hf_okt.core.io.writing import check_output
+from hf_okt.core.report.page import REPORT_SUFFIXES, counted
 from hf_okt.core.report.verdicts import MODEL, Comparison, Measure, Standing, summaries, verdict_of
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -35,20 +31,13 @@ class Trust:
     notes: list[str]
 
 
-def stored_evaluation(model: str, weights: str) -> dict[str, Any] | None:
-    """The evaluation in the model's folder, if it is of the weights with this digest."""
-    path = Path(model, METRICS_FILE)
-    summary = read_json(path, METRICS_FORMAT_VERSION) if path.is_file() else {}
-    return summary if summary.get("weights") == weights else None
-
-
 def trust_in(
     summary: Mapping[str, Any] | None,
     measures: Mapping[str, Measure],
     rules: Mapping[str, tuple[str, str]],
     notes: Sequence[str] = (),
 ) -> Trust:
-    """From a `scoring.evaluation`. `measures` are the metrics to show; `rules` gives baselines a name and a meaning."""
+    """From an evaluation. `measures` are the metrics to show; `rules` gives baselines a name and a meaning."""
     if summary is None:
         unchecked = "The model is unchecked. Run hf-okt evaluate on data with known answers, then report again."
         return Trust([(False, unchecked)], "", {}, [], list(notes))
@@ -84,9 +73,13 @@ def _comparison(
     return Comparison(measure, Standing(MODEL, summary["model"][metric], summary["intervals"]["model"][metric]), rivals)
 
 
-def write_report(path: Path, package: str, title: str, facts: Sequence[str], trust: Trust, **content: Any) -> None:
-    """Fill the package's `report.html.jinja`, which extends `checked.html.jinja`."""
-    write_page(path, package, "report.html.jinja", title=title, facts=facts, trust=trust, **content)
-    for _, sentence in trust.verdicts:
-        print(sentence)
-    logger.info("Wrote %s. Open it in a browser; it holds some of the data, so share it with care.", path)
+@dataclass(frozen=True)
+class Report:
+    """`content` fills `template`, which lies in `package` and extends `checked.html.jinja`."""
+
+    package: str
+    title: str
+    facts: Sequence[str]
+    trust: Trust
+    content: Mapping[str, Any] = field(default_factory=dict)
+    template: str = "report.html.jinja"

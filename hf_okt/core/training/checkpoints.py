@@ -4,20 +4,22 @@ import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from transformers import TrainingArguments
-from transformers.trainer import TRAINER_STATE_NAME
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
-from hf_okt.core.distributed.launch import sharding_of
 from hf_okt.core.errors import UserError
 from hf_okt.core.io.writing import check_version, check_writable, read_json, write_json
-from hf_okt.core.models.base import stored_config
+from hf_okt.core.models.folder import stored_config
+
+if TYPE_CHECKING:
+    from transformers import TrainingArguments
 
 logger = logging.getLogger(__name__)
 
 LATEST = ("latest", "true")
+TRAINER_STATE_NAME = "trainer_state.json"
+"""As in `transformers.trainer`, which imports torch."""
 MANIFEST_FILE = "checkpoint.json"
 MANIFEST_FORMAT_VERSION = 1
 
@@ -30,17 +32,17 @@ def file_sizes(checkpoint: Path) -> dict[str, int]:
 
 
 def write_manifest(
-    checkpoint: Path, sizes: Mapping[str, int], args: TrainingArguments, digests: Mapping[str, str] | None = None
+    checkpoint: Path, sizes: Mapping[str, int], args: "TrainingArguments", digests: Mapping[str, str] | None = None
 ) -> None:
     run = {"launch": _launch_of(args), "settings": _settings_of(args), "digests": digests or {}}
     write_json(checkpoint / MANIFEST_FILE, {"format_version": MANIFEST_FORMAT_VERSION, **run, "files": sizes})
 
 
-def rates_and_seed(args: TrainingArguments) -> dict[str, Any]:
+def rates_and_seed(args: "TrainingArguments") -> dict[str, Any]:
     return {name: value for name, value in vars(args).items() if name.endswith("learning_rate") or name == "seed"}
 
 
-def _settings_of(args: TrainingArguments) -> dict[str, Any]:
+def _settings_of(args: "TrainingArguments") -> dict[str, Any]:
     """Under other values, a resumed run would skip other rows than it has seen, or ignore the flag."""
     flags = rates_and_seed(args) | {"data_seed": args.data_seed, "optim": args.optim, "weight_decay": args.weight_decay}
     rows = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
@@ -48,8 +50,10 @@ def _settings_of(args: TrainingArguments) -> dict[str, Any]:
     return {step: rows, **{f"--{name}": value for name, value in flags.items()}}
 
 
-def _launch_of(args: TrainingArguments) -> str:
+def _launch_of(args: "TrainingArguments") -> str:
     """Launches of one name can read each other's optimiser."""
+    from hf_okt.core.distributed.launch import sharding_of
+
     sharding = sharding_of(args)
     return f"{sharding} on {args.world_size} processes" if sharding else "one process or DDP"
 
@@ -79,7 +83,7 @@ def last_whole(folder: Path) -> Path | None:
     return None
 
 
-def check_resumable(checkpoint: Path, args: TrainingArguments) -> None:
+def check_resumable(checkpoint: Path, args: "TrainingArguments") -> None:
     if not is_whole(checkpoint):
         raise UserError(f"--resume_from_checkpoint {checkpoint} is not a whole checkpoint. Name another, or `latest`.")
     manifest = read_json(checkpoint / MANIFEST_FILE, MANIFEST_FORMAT_VERSION)
@@ -118,12 +122,12 @@ def _check_settings(folder: Path, stored: Mapping[str, Any], settings: Mapping[s
             )
 
 
-def is_finished(args: TrainingArguments) -> bool:
+def is_finished(args: "TrainingArguments") -> bool:
     """Whether a run that is to go on from wherever it was has already ended."""
     return str(args.resume_from_checkpoint).lower() in LATEST and Path(args.output_dir, CONFIG_NAME).exists()
 
 
-def starting_point(args: TrainingArguments) -> Path | None:
+def starting_point(args: "TrainingArguments") -> Path | None:
     """The checkpoint to resume from, if any. A folder with earlier work in it is never written over."""
     folder, resume = Path(args.output_dir), args.resume_from_checkpoint
     check_writable(folder, "--output_dir")

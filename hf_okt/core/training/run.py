@@ -50,20 +50,20 @@ def parse_training(
     program: str,
     classes: Sequence[type],
     argv: Sequence[str],
-    defaults: Mapping[str, Any] | Callable[[Any], Mapping[str, Any]],
-    recipe: Mapping[str, Any] | None = None,
+    defaults: Mapping[str, Any],
+    suited: Callable[[Any], Mapping[str, Any]],
+    recipe: Mapping[str, Any],
 ) -> tuple[Any, ...]:
     """An instance of each class, of which one is a `RunArguments` and one a `BaseTrainingArguments`.
 
-    Flags override the recipe, and that the task's `defaults`. These may be a function of the flags, in which `use_cpu`
-    says whether the run is on a CPU. Checkpoints are saved at each evaluation, unless something says otherwise.
+    In rising priority, settings come from `defaults`, `suited(flags)`, the recipe and the flags. For `suited`,
+    `use_cpu` says whether the run is on a CPU. By default, a checkpoint is saved at each evaluation.
     """
-    recipe = recipe or {}
     flags = [word for word in argv if word not in ("-h", "--help")]  # The help waits until the defaults are known.
-    chosen = peek_arguments(program, classes, flags, {**_COMMON, **({} if callable(defaults) else defaults), **recipe})
+    chosen = peek_arguments(program, classes, flags, {**_COMMON, **defaults, **recipe})
     import_plugins(chosen.plugin)
     chosen.use_cpu = chosen.use_cpu or default_device().type == "cpu"
-    settings = {**_COMMON, **(defaults(chosen) if callable(defaults) else defaults), **recipe}
+    settings = {**_COMMON, **defaults, **suited(chosen), **recipe}
     chosen = peek_arguments(program, classes, argv, settings)
     if not chosen.output_dir:
         raise UserError("--output_dir is missing. Name a folder for the model.")

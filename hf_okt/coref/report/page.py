@@ -1,20 +1,16 @@
-"""Gather what a report shows, and write it."""
+"""What the report shows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hf_okt.core.arguments import at_least, option, settings_of
 from hf_okt.core.data.splits import SPLITS, shuffled
-from hf_okt.core.distributed.processes import is_main_process
-from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
+from hf_okt.core.models.loading import DataUnderModel
 from hf_okt.core.report.page import counted
-from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
+from hf_okt.core.report.trust import BaseReportArguments, Report, trust_in
 from hf_okt.core.report.verdicts import Measure
-from hf_okt.coref.arguments import DataArguments, DecodingArguments
-from hf_okt.coref.loading import load
+from hf_okt.coref.arguments import DecodingArguments
 from hf_okt.coref.report.marked_text import document_page
-from hf_okt.coref.results import EvaluationArguments, scope_of, scored
+from hf_okt.coref.results import EvaluationArguments, evaluate, predictor_of, scope_of
 
 _MEASURES = {
     "conll_f1": Measure(
@@ -41,22 +37,19 @@ class ReportArguments(BaseReportArguments, DecodingArguments):
         at_least(self, 1, "max_documents")
 
 
-def main(argv: Sequence[str]) -> None:
-    model, data, loading, arguments = parse_for_model(
-        "report", argv, DataArguments, BackboneLoadingArguments, ReportArguments
-    )
-    output = arguments.output_for(*data.paths())
-    predictor, built = load(model, data, loading)
+def report(setting: DataUnderModel, arguments: ReportArguments) -> Report:
+    predictor, built = predictor_of(setting), setting.built
     rows = {row["document"]: row for row in built.rows_in(arguments.split)}
     shown = [rows[name] for name in sorted(shuffled(rows, 0)[: arguments.max_documents])]
     pages = list(map(document_page, shown, predictor(shown, arguments)))
-    notes = [f"{len(shown):,} of {len(rows):,} documents are shown (--max_documents)."] * (len(shown) < len(rows))
-    summary = stored_evaluation(model, predictor.model.weights_digest())
+    notes = (
+        [f"{len(shown):,} of {len(rows):,} documents are shown (--max_documents)."] if len(shown) < len(rows) else []
+    )
+    summary = setting.stored_summary()
     is_annotated = any(row["clusters"] is not None for row in built.splits.get("test", ()))
     wanted = EvaluationArguments(**settings_of(DecodingArguments, arguments))
-    if is_annotated and not (summary and scope_of(predictor, built, wanted).items() <= summary.items()):
-        summary, _ = scored(predictor, built, wanted)
-    if is_main_process():
-        facts = [built.name, counted(len(rows), "document"), f"model: {Path(model).resolve().name}"]
-        trust = trust_in(summary, _MEASURES, _RULES, [*notes, *built.notes])
-        write_report(output, __package__, "Coreference report", facts, trust, documents=pages)
+    if is_annotated and not (summary and scope_of(setting, wanted).items() <= summary.items()):
+        summary, _ = evaluate(setting, wanted)
+    facts = [built.name, counted(len(rows), "document")]
+    trust = trust_in(summary, _MEASURES, _RULES, [*notes, *built.notes])
+    return Report(__package__, "Coreference report", facts, trust, {"documents": pages})

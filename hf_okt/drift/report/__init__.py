@@ -1,5 +1,1 @@
 """`hf-okt report`: the matrix of trained-until by tested-on, and the labels that drift, on one HTML page."""
-
-from hf_okt.drift.report.page import main
-
-__all__ = ["main"]

@@ -1,23 +1,20 @@
-"""Gather what a report shows, and write it."""
+"""What the report shows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from hf_okt.core.distributed.processes import is_main_process, once
+from hf_okt.core.distributed.processes import once
 from hf_okt.core.evaluation.metrics_file import read_evaluation
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments, Result
-from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
+from hf_okt.core.models.loading import DataUnderModel
 from hf_okt.core.report import charts
 from hf_okt.core.report.page import counted
-from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
+from hf_okt.core.report.trust import Report, trust_in
 from hf_okt.core.report.verdicts import MODEL, Measure
-from hf_okt.drift.arguments import DataArguments
-from hf_okt.drift.loading import load
-from hf_okt.drift.results import scored
+from hf_okt.drift.results import evaluate
 
 _AXIS = "Texts labelled right"
 _MEASURES = {
@@ -35,36 +32,22 @@ _RULES = {
 _METHODS = {"pooled": "pooled training", "sequential": "sequential fine-tuning", "replay": "experience replay"}
 
 
-def main(argv: Sequence[str]) -> None:
-    model, data, loading, arguments = parse_for_model(
-        "report", argv, DataArguments, BackboneLoadingArguments, BaseReportArguments
-    )
-    output = arguments.output_for(*data.paths())
-    predictor, built = load(model, data, loading)
-    stored = once(lambda: stored_evaluation(model, predictor.model.weights_digest()))
+def report(setting: DataUnderModel, arguments: Any) -> Report:
+    model, built = setting.model, setting.built
+    stored = once(setting.stored_summary)
     if stored and stored.get("digest") == built.record.digest and stored["settings"]["split"] == "test":
-        summary, results = once(lambda: read_evaluation(model))
+        summary, results = once(lambda: read_evaluation(setting.folder))
     else:
-        summary, results = scored(model, predictor, built, loading, BaseEvaluationArguments())
-    if not is_main_process():
-        return
+        summary, results = evaluate(setting, BaseEvaluationArguments())
     matrix = summary["matrix"]
     stages = len(matrix["trained_until"])
     later = next((column for column, stage in enumerate(matrix["stage"]) if stage == stages), None)
     measures = {m: own for m, own in _MEASURES.items() if later is not None or m not in ("accuracy", "worst_accuracy")}
     size = counted(sum(matrix["rows"]), "test text")
-    facts = [built.name, size, _METHODS[predictor.model.config.method]]
-    write_report(
-        output,
-        __package__,
-        "Drift report",
-        [*facts, f"model: {Path(model).resolve().name}"],
-        replace(trust_in(summary, measures, _RULES), method=f"Each figure is of its part of the {size}."),
-        summary=summary,
-        matrix=matrix,
-        curve=_curve(matrix, later),
-        labels=_labels(results, matrix["tested_on"]),
-    )
+    trust = replace(trust_in(summary, measures, _RULES), method=f"Each figure is of its part of the {size}.")
+    content = {"summary": summary, "matrix": matrix, "curve": _curve(matrix, later)}
+    content["labels"] = _labels(results, matrix["tested_on"])
+    return Report(__package__, "Drift report", [built.name, size, _METHODS[model.config.method]], trust, content)
 
 
 def _curve(matrix: Mapping[str, Any], later: int | None) -> charts.Chart:

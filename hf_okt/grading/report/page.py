@@ -1,19 +1,14 @@
-"""Gather what a report shows, and write it."""
+"""What the report shows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import SPLITS
-from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments
-from hf_okt.core.models.loading import BackboneLoadingArguments, parse_for_model
+from hf_okt.core.models.loading import DataUnderModel
 from hf_okt.core.report.page import counted
-from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
+from hf_okt.core.report.trust import BaseReportArguments, Report, trust_in
 from hf_okt.core.report.verdicts import Measure
-from hf_okt.grading.arguments import DataArguments
-from hf_okt.grading.loading import load
 from hf_okt.grading.reading import GRADERS
 from hf_okt.grading.report.plot import MAX_POINTS, predicted_against_given
 from hf_okt.grading.results import scored
@@ -49,38 +44,26 @@ class ReportArguments(BaseReportArguments):
         at_least(self, 1, "max_answers")
 
 
-def main(argv: Sequence[str]) -> None:
-    model, data, loading, arguments = parse_for_model(
-        "report", argv, DataArguments, BackboneLoadingArguments, ReportArguments
-    )
-    output = arguments.output_for(*data.paths())
-    predictor, built = load(model, data, loading)
+def report(setting: DataUnderModel, arguments: ReportArguments) -> Report:
+    built, predictor = setting.built, setting.pipeline
     table = predictor.scores(built.rows_in(arguments.split).to_pandas())
     tested = table[table["split"] == "test"]
     if tested.empty and "test" in built.splits:
         tested = predictor.scores(built.splits["test"].to_pandas())
-    if not is_main_process():
-        return
-    if tested.empty:
-        summary = stored_evaluation(model, predictor.model.weights_digest())
-    else:
-        summary, _ = scored(tested, predictor, built, BaseEvaluationArguments())
+    summary = setting.stored_summary() if tested.empty else scored(tested, setting, BaseEvaluationArguments())[0]
     table["gap"] = (table["predicted_score"] - table["score_avg"]).abs()
     twice = table.dropna(subset=GRADERS)
-    notes = [f"The plot shows {MAX_POINTS:,} answers, drawn at random."] * (len(table) > MAX_POINTS)
-    shown = counted(len(table), "graded answer") + f" of the {arguments.split} split" * (arguments.split != "all")
-    config = predictor.model.config
-    write_report(
-        output,
-        __package__,
-        "Grading report",
-        [built.name, shown, f"model: {Path(model).resolve().name}"],
-        trust_in(summary, _MEASURES, _RULES, [*notes, *built.notes]),
-        plot=predicted_against_given(table, config.lowest, config.highest),
-        mean_gap=table["gap"].mean(),
-        graders_gap=(twice[GRADERS[0]] - twice[GRADERS[1]]).abs().mean() if len(twice) else None,
-        trained_on=int((table["split"] == "train").sum()),
-        answers=table.assign(twice=table.index.isin(twice.index))
-        .nlargest(arguments.max_answers, "gap")
-        .to_dict("records"),
-    )
+    table["twice"] = table.index.isin(twice.index)
+    notes = [f"The plot shows {MAX_POINTS:,} answers, drawn at random."] if len(table) > MAX_POINTS else []
+    shown = counted(len(table), "graded answer")
+    if arguments.split != "all":
+        shown += f" of the {arguments.split} split"
+    content = {
+        "plot": predicted_against_given(table, setting.model.config.lowest, setting.model.config.highest),
+        "mean_gap": table["gap"].mean(),
+        "graders_gap": (twice[GRADERS[0]] - twice[GRADERS[1]]).abs().mean() if len(twice) else None,
+        "trained_on": int((table["split"] == "train").sum()),
+        "answers": table.nlargest(arguments.max_answers, "gap").to_dict("records"),
+    }
+    trust = trust_in(summary, _MEASURES, _RULES, [*notes, *built.notes])
+    return Report(__package__, "Grading report", [built.name, shown], trust, content)

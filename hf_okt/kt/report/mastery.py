@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hf_okt.core.report.charts import Chart, figure
-from hf_okt.kt.inference import Predictor
+from hf_okt.kt.inference import Pipeline
 
 # They can be told apart without red-green vision.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#1d2630", "#8a94a0")
@@ -33,7 +33,7 @@ class StudentPage:
         return sum(self.mastery) / len(self.mastery)
 
 
-def student_pages(predictor: Predictor, rows: Sequence[Mapping[str, Any]], skills: Sequence[str]) -> list[StudentPage]:
+def student_pages(predictor: Pipeline, rows: Sequence[Mapping[str, Any]], skills: Sequence[str]) -> list[StudentPage]:
     """Mastery is taken before the first answer, after the last, and at even steps between."""
     logs = list(map(predictor.encoder, rows))
     moments = [np.unique(np.linspace(0, len(log.correct), _MOMENTS).round().astype(int)).tolist() for log in logs]

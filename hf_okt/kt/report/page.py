@@ -1,23 +1,19 @@
-"""Gather what a report shows, and write it."""
+"""What the report shows."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import SPLITS, shuffled
-from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.models.loading import LoadingArguments, parse_for_model
+from hf_okt.core.models.loading import DataUnderModel
 from hf_okt.core.report.page import counted
-from hf_okt.core.report.trust import BaseReportArguments, stored_evaluation, trust_in, write_report
+from hf_okt.core.report.trust import BaseReportArguments, Report, trust_in
 from hf_okt.core.report.verdicts import Measure
-from hf_okt.kt.arguments import DataArguments
-from hf_okt.kt.loading import load
 from hf_okt.kt.report.mastery import MAX_SKILLS_SHOWN, student_pages
-from hf_okt.kt.results import EvaluationArguments, scored
+from hf_okt.kt.results import EvaluationArguments, evaluate
 
 _MEASURES = {
     "auc": Measure(
@@ -51,26 +47,22 @@ class ReportArguments(BaseReportArguments):
             raise UserError(f"--skills takes at most {MAX_SKILLS_SHOWN}. Write a report for each group of them.")
 
 
-def main(argv: Sequence[str]) -> None:
-    model, data, loading, arguments = parse_for_model("report", argv, DataArguments, LoadingArguments, ReportArguments)
-    output = arguments.output_for(*data.paths())
-    predictor, built = load(model, data, loading)
+def report(setting: DataUnderModel, arguments: ReportArguments) -> Report:
+    predictor, built = setting.pipeline, setting.built
     rows = {row["student"]: row for row in built.rows_in(arguments.split)}
     skills, notes = _skills(list(rows.values()), arguments)
     shown = sorted(shuffled(rows, 0)[: arguments.max_students])
     students = student_pages(predictor, [rows[name] for name in shown], skills)
+    whom = counted(len(rows), "student")
     if len(shown) < len(rows):
+        whom = f"{len(shown):,} of {whom}"
         notes.append(f"{len(shown):,} of {len(rows):,} students are shown, drawn at random (--max_students).")
-    if any(any(not tied for tied in log[1:]) for log in built.splits.get("test", {"tied": ()})["tied"]):
-        summary, _ = scored(predictor, built, data, EvaluationArguments())
-    else:
-        summary = stored_evaluation(model, predictor.model.weights_digest())  # type: ignore[assignment]
-    if is_main_process():
-        whom = f"{len(shown):,} of " * (len(shown) < len(rows)) + counted(len(rows), "student")
-        facts = [built.name, whom, f"model: {Path(model).resolve().name}"]
-        trust = trust_in(summary, _MEASURES, _RULES, [*notes, *built.notes])
-        means = [sum(student.mastery[n] for student in students) / len(students) for n in range(len(skills))]
-        write_report(output, __package__, "Mastery report", facts, trust, skills=skills, means=means, students=students)
+    can_be_scored = any(not all(tied[1:]) for tied in built.splits.get("test", {"tied": ()})["tied"])
+    summary = evaluate(setting, EvaluationArguments())[0] if can_be_scored else setting.stored_summary()
+    trust = trust_in(summary, _MEASURES, _RULES, [*notes, *built.notes])
+    means = [sum(student.mastery[n] for student in students) / len(students) for n in range(len(skills))]
+    content = {"skills": skills, "means": means, "students": students}
+    return Report(__package__, "Mastery report", [built.name, whom], trust, content)
 
 
 def _skills(rows: Sequence[Mapping[str, Any]], arguments: ReportArguments) -> tuple[list[str], list[str]]:
@@ -78,6 +70,5 @@ def _skills(rows: Sequence[Mapping[str, Any]], arguments: ReportArguments) -> tu
     if unknown := [skill for skill in arguments.skills or () if skill not in practised]:
         raise UserError(f"--skills: nobody has practised {listing(unknown)}. There are {listing(practised)}.")
     skills = list(dict.fromkeys(arguments.skills or (skill for skill, _ in practised.most_common(MAX_SKILLS_SHOWN))))
-    return skills, [f"{len(skills)} of {len(practised):,} skills are shown (--skills)."] * (
-        len(skills) < len(practised)
-    )
+    note = f"{len(skills)} of {len(practised):,} skills are shown (--skills)."
+    return skills, [note] if len(skills) < len(practised) else []

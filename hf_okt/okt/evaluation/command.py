@@ -1,12 +1,12 @@
 """`hf-okt evaluate`: a model beside its baselines, with intervals and the swap test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hf_okt.core.arguments import option
-from hf_okt.core.display import figure_text, print_table
+from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation import summary as scoring
@@ -15,7 +15,7 @@ from hf_okt.okt.data.history import Histories
 from hf_okt.okt.evaluation.program_checks import add_codebleu, add_verdicts, available_judge
 from hf_okt.okt.evaluation.results import Effort, Results
 from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
+from hf_okt.okt.inference.loading import CourseUnderModel
 from hf_okt.okt.scoring import HEADLINE, summarise
 
 
@@ -36,14 +36,8 @@ class EvaluationArguments(scoring.BaseEvaluationArguments, Effort):
         return {name: value for name, value in super().settings().items() if name not in ("judge", "batch_size")}
 
 
-def main(argv: Sequence[str]) -> None:
-    model, data, loading, arguments, judging = parse_for_model("evaluate", argv, [EvaluationArguments, JudgeArguments])
-    output = arguments.output_for(model, *data.paths())
-    evaluate(CourseUnderModel(model, data, loading), arguments, judging, output)
-
-
-def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging: JudgeArguments, output: Path) -> None:
-    """Write the evaluation, and show it."""
+def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging: JudgeArguments) -> Any:
+    """The summary and the results, in the main process."""
     generation = GenerationArguments(arguments.max_new_tokens, seed=arguments.seed, batch_size=arguments.batch_size)
     results = Results(setting, setting.submissions_in(arguments.split), arguments.seed)
     asked = results.held_out
@@ -58,7 +52,7 @@ def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging:
     if setting.model.writes_code:
         results.add_code(asked, arguments, generation)
     if not is_main_process():
-        return
+        return None
     corpus_codebleu = add_codebleu(results)
     if judge:
         add_verdicts(results, judge)
@@ -74,10 +68,10 @@ def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging:
     summary |= {"submissions": len(asked), "corpus_codebleu": corpus_codebleu, "unseen_problems": setting.unseen}
     data = Path(setting.course.source).resolve().name
     summary = scoring.described(summary, setting.model, data, arguments, notes, setting.leak is not None)
-    scoring.publish(output, summary, table, _show)
+    return summary, table
 
 
-def _show(summary: Mapping[str, Any]) -> None:
+def show(summary: Mapping[str, Any]) -> None:
     title = f"The {summary['settings']['split']} split: {summary['students']} students, with 95% intervals"
     title += ". First submissions are reported apart" * ("first_submissions" in summary)
     scoring.show_figures(summary, title, [metric for metric in HEADLINE if metric in summary["model"]])

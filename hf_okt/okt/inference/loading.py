@@ -1,7 +1,7 @@
 """A stored model and a course, made ready for `evaluate` and `predict`."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,6 @@ from hf_okt.core.arguments import option
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.distributed.processes import once, portable, start_processes
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.models import loading as shared
 from hf_okt.core.models.base import stored_config
 from hf_okt.core.models.loading import BackboneLoadingArguments, load_as_asked
 from hf_okt.courses.course import Course
@@ -30,17 +29,12 @@ class LoadingArguments(BackboneLoadingArguments):
     quantization: str | None = option(None, "Load the backbone otherwise.", choices=["none", "8bit", "4bit"])
 
 
-def parse_for_model(command: str, argv: Sequence[str], classes: Sequence[type]) -> tuple[Any, ...]:
-    """The first three results are the arguments of `CourseUnderModel`."""
-    return shared.parse_for_model(command, argv, DataArguments, LoadingArguments, *classes)
-
-
 class CourseUnderModel:
     """Each submission is in the split that it had in training. What the model has not met is in `test`."""
 
     def __init__(self, model: str, data: DataArguments, loading: BackboneLoadingArguments) -> None:
         trained, self.test_cases = read_record(model)
-        self.trained = trained
+        self.folder, self.data, self.trained = model, data, trained
         start_processes(loading.use_cpu)
 
         def prepare() -> tuple[Course, str | None, DatasetDict]:

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hf_okt.core.arguments import at_least, option
-from hf_okt.core.display import figure_text, print_table
+from hf_okt.core.console import figure_text, print_table, printable
 from hf_okt.core.distributed.processes import is_main_process
-from hf_okt.core.io.writing import check_output
-from hf_okt.core.report.page import REPORT_SUFFIXES, counted, write_page
+from hf_okt.core.report.page import counted, write_page
+from hf_okt.core.report.trust import BaseReportArguments
 from hf_okt.core.report.verdicts import summaries
-from hf_okt.core.terminal import printable
-from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
-from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
+from hf_okt.okt.inference.loading import CourseUnderModel
 from hf_okt.okt.report.checks import RULES, Check, check_forecasts
 from hf_okt.okt.report.classroom import Classroom
 from hf_okt.okt.report.evaluated import last_evaluation
@@ -26,8 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class ReportArguments(OutlookArguments):
-    output: str = option("report.html", "The HTML file to write.")
+class ReportArguments(BaseReportArguments, OutlookArguments):
     quiet_after: int = option(3, "A student has gone quiet after missing this many of the class's latest problems.")
     max_programs: int = option(20, "The most programs to predict: two a student, for those most at risk first.")
     max_new_tokens: int = option(GenerationArguments.max_new_tokens, "The most tokens of a predicted program.")
@@ -39,13 +36,8 @@ class ReportArguments(OutlookArguments):
         at_least(self, 0, "max_programs", "seed")
 
 
-def main(argv: Sequence[str]) -> None:
-    model, data, loading, arguments = parse_for_model("report", argv, [ReportArguments])
-    check_output(arguments.output, REPORT_SUFFIXES, inputs=data.paths())
-    write_report(model, CourseUnderModel(model, data, loading), data, arguments)
-
-
-def write_report(model: str, setting: CourseUnderModel, data: DataArguments, arguments: ReportArguments) -> None:
+def write_report(setting: CourseUnderModel, arguments: ReportArguments) -> None:
+    model, data = setting.folder, setting.data
     # Before the long work, since its file may be at fault.
     evaluation = last_evaluation(model, setting.model.weights_digest())
     outlook = Outlook(setting, data, arguments)

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluation.metrics_file import METRICS_FILE
+from hf_okt.core.evaluation.metrics_file import METRICS_FILE, stored_evaluation
 from hf_okt.core.report.page import counted
-from hf_okt.core.report.trust import stored_evaluation
 from hf_okt.core.report.verdicts import MODEL, Comparison, Measure, Standing, verdict_of
 from hf_okt.okt.data.targets import Kind
 from hf_okt.okt.report.checks import MEASURES, RULES, SWAPPED, Check

@@ -1,0 +1,40 @@
+"""The files of a stored model, from its folder or the Hub. Reading them needs no torch."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from transformers.utils import CONFIG_NAME, cached_file
+
+from hf_okt.core.errors import UserError
+from hf_okt.core.io.writing import check_version
+
+MODEL_FORMAT_VERSION = 1
+
+
+def model_file(model: str | Path, name: str, **hub_options: Any) -> Path:
+    """The path of one file of a model, given by its folder or Hub id."""
+    place = f"at the revision {hub_options['revision']}" if hub_options.get("revision") else "there"
+    missing = UserError(
+        f"{model} is not a trained model: no {name} was found {place}. "
+        "Give the --output_dir of `hf-okt train`, or a model's Hub id. A private one needs `hf auth login`."
+    )
+    try:
+        path = cached_file(str(model), name, **hub_options)
+    except (OSError, ValueError) as error:
+        raise missing from error
+    if path is None:
+        raise missing
+    return Path(path)
+
+
+def stored_config(model: str | Path, **hub_options: Any) -> dict[str, Any]:
+    path = model_file(model, CONFIG_NAME, **hub_options)
+    try:
+        config = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged ({error}). Copy or train the model again.") from error
+    if not isinstance(config, dict) or not {"task", "format_version"} <= config.keys():
+        raise UserError(f"{model} was not trained by hf_okt. To use it as a backbone, pass it to `hf-okt train`.")
+    check_version(config, MODEL_FORMAT_VERSION, model)
+    return config
