@@ -1,5 +1,6 @@
 """What the knowledge-tracing models share. Each file in `models` adds one."""
 
+from contextlib import nullcontext
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -56,7 +57,10 @@ class KTModel(TaskModel):
         seen: torch.Tensor | None = None,
     ) -> TaskOutput:
         batch = Batch(input_ids, skill_ids, question_ids, seen)
-        logits, scored = self.logits(batch).float(), labels != IGNORED
+        # Under autocast, oneDNN fails on an LSTM where the CPU has no native bf16.
+        is_recurrent = any(isinstance(module, nn.RNNBase) for module in self.modules())
+        with torch.autocast("cpu", enabled=False) if is_recurrent else nullcontext():
+            logits, scored = self.logits(batch).float(), labels != IGNORED
         losses = functional.binary_cross_entropy_with_logits(logits, labels.clamp(min=0).float(), reduction="none")
         if self.training:
             losses = losses + self.penalty(batch)

@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -153,6 +155,14 @@ def test_each_recipe_trains_its_model_also_without_validation(name, log, tmp_pat
     monkeypatch.setattr(sys, "argv", [name, *flags, "--output_dir", str(tmp_path)])
     runpy.run_path(str(ROOT / "recipes" / f"{name}.py"), run_name="__main__")
     assert hf_okt.pipeline(tmp_path).model.config.model_type == name
+
+
+def test_an_lstm_trains_in_bf16_on_a_cpu_without_native_bf16(log, tmp_path):
+    argv = ["train", "kt", "--data", log, *TINY, "--max_steps", "2", "--use_cpu", "true", "--bf16", "true"]
+    command = [sys.executable, "-m", "hf_okt", *argv, "--model_type", "rasch_dkt", "--output_dir", str(tmp_path)]
+    done = subprocess.run(command, env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "model.safetensors").exists()
 
 
 def test_the_manuals_own_model_is_one_file(log, tmp_path, monkeypatch):
