@@ -112,7 +112,7 @@ class Task:
 
     # Training
     model: Any
-    """The model's class."""
+    """The model's class. Where `run_flags` has a `model_type`, the base of the classes that it chooses from."""
     trainer: Any
     """`(built, config, run, args)` gives a Trainer, with a new model, its collator and its rows."""
     defaults: ClassVar[Mapping[str, Any]] = {}
@@ -123,7 +123,7 @@ class Task:
         return {}
 
     def model_class(self, model_type: str | None) -> Any:
-        return self.model
+        return self.model if model_type is None else self.model.of_type(model_type)
 
     def parse_training(
         self, program: str, argv: Sequence[str], recipe: Mapping[str, Any], more: Sequence[type] = ()

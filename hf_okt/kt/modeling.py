@@ -11,8 +11,6 @@ from hf_okt.core.models.base import TaskModel
 from hf_okt.core.models.losses import IGNORED, TaskOutput
 from hf_okt.kt.configuration import KTConfig
 
-MODELS: dict[str, type["KTModel"]] = {}
-"""Every subclass of `KTModel` that has been imported, by its `model_type`."""
 _DIFFICULTY_SCALE = 5.0  # A question occurs in few steps, so each must move its difficulty further.
 
 
@@ -32,10 +30,6 @@ class KTModel(TaskModel):
     config_class: ClassVar[type[KTConfig]] = KTConfig
     recipe: ClassVar[dict[str, Any]] = {}
     """Its defaults for the flags of `hf-okt train kt`."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        MODELS[cls.config_class.model_type] = cls
 
     def logits(self, batch: Batch) -> torch.Tensor:
         """(rows, length). That at position i may depend on the inputs up to `seen[i]`, or up to i without `seen`."""

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import torch
 from safetensors.torch import load_file
-from transformers import Trainer
+from transformers import AutoConfig, AutoModel, Trainer
 
 import hf_okt
 from hf_okt.cli import main
@@ -223,3 +223,10 @@ def test_two_processes_evaluate_as_one_does(task, launched):
     )
     assert two["rows"] == one["rows"]
     assert two["model"] == pytest.approx(one["model"], abs=1e-4)
+
+
+def test_transformers_auto_classes_load_a_stored_model(task):
+    ours = hf_okt.pipeline(task.model).model
+    assert type(AutoConfig.from_pretrained(task.model)) is type(ours.config)
+    loaded = AutoModel.from_pretrained(task.model)
+    assert (type(loaded), loaded.weights_digest()) == (type(ours), ours.weights_digest())

@@ -166,7 +166,7 @@ def test_an_lstm_trains_in_bf16_on_a_cpu_without_native_bf16(log, tmp_path):
 
 
 def test_the_manuals_own_model_is_one_file(log, tmp_path, monkeypatch):
-    from hf_okt.kt import modeling, models
+    from hf_okt.kt import models
 
     manual = (ROOT / "docs" / "kt.md").read_text(encoding="utf-8").partition("## A model of your own")[2]
     (tmp_path / "gru.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
@@ -175,4 +175,4 @@ def test_the_manuals_own_model_is_one_file(log, tmp_path, monkeypatch):
         trained_on(log, tmp_path / "model", "--model_type", "gru", "--max_steps", "2")
         assert type(hf_okt.pipeline(tmp_path / "model").model).__name__ == "GRUModel"
     finally:
-        del modeling.MODELS["gru"], sys.modules["hf_okt.kt.models.gru"]
+        del sys.modules["hf_okt.kt.models.gru"]

@@ -1,17 +1,21 @@
 import copy
+import importlib
 
 import numpy as np
 import pytest
 import torch
+import transformers
 from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hf_okt import UserError
 from hf_okt.core.models.losses import IGNORED
 from hf_okt.kt.collator import DataCollatorForKT
 from hf_okt.kt.configuration import KTConfig
 from hf_okt.kt.data.interactions import Interaction, row_of
 from hf_okt.kt.inference import Pipeline
+from hf_okt.kt.modeling import KTModel
 from hf_okt.kt.models import model_class
 from hf_okt.kt.windows import Encoder, WindowArguments, spans
 
@@ -126,3 +130,22 @@ def test_every_weight_gets_a_gradient_also_in_bf16(model):
         loss = model.train()(**batch).loss
     loss.backward()
     assert [name for name, weight in model.named_parameters() if not weight.grad.abs().sum() > 0] == []
+
+
+def test_a_model_may_share_its_name_with_one_of_transformers_and_leaves_that_one_alone():
+    class MambaConfig(KTConfig):
+        model_type = "mamba"
+
+    class MambaModel(KTModel):
+        config_class = MambaConfig
+
+    assert model_class("mamba") is MambaModel
+    assert type(transformers.AutoConfig.for_model("mamba")) is transformers.MambaConfig
+    assert transformers.MODEL_MAPPING[transformers.MambaConfig] is transformers.MambaModel
+
+
+@pytest.mark.parametrize("foreign", ["bert", "grading"])
+def test_a_model_type_leads_to_no_class_of_transformers_or_of_another_task(foreign):
+    importlib.import_module("hf_okt.grading.modeling")
+    with pytest.raises(UserError, match=f"--model_type {foreign} is unknown. Choose from akt, dkt"):
+        model_class(foreign)

@@ -16,7 +16,15 @@ from huggingface_hub import CommitInfo
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch.distributed.tensor import DTensor, distribute_tensor
-from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    CONFIG_MAPPING,
+    MODEL_MAPPING,
+    AutoModel,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from hf_okt.core.distributed.devices import default_device
@@ -27,6 +35,8 @@ from hf_okt.core.hub.staging import digest_of, hub_source, stored_tokenizer
 from hf_okt.core.io.writing import replacing_together
 from hf_okt.core.models.backbone import BackboneSettings, load_backbone, load_tokenizer
 from hf_okt.core.models.folder import MODEL_FORMAT_VERSION, model_file, stored_config
+
+_READ_BY_AUTO_MODEL = ("config", "adapter_kwargs")
 
 
 class TaskConfig(PreTrainedConfig):
@@ -105,6 +115,25 @@ class TaskModel(PreTrainedModel):
 
     config_class: ClassVar[type[TaskConfig]] = TaskConfig
     _origin: "_Origin | None" = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A class that names the configuration of a task's model joins `AutoConfig` and `AutoModel`."""
+        super().__init_subclass__(**options)
+        config = vars(cls).get("config_class")
+        if config and config.task and (name := config.model_type):
+            if name in CONFIG_MAPPING and getattr(CONFIG_MAPPING[name], "task", None) != config.task:
+                name = f"{config.task}.{name}"  # transformers, or another task, keeps the plain name.
+            CONFIG_MAPPING.register(name, config)
+            AutoModel.register(config, cls, exist_ok=True)
+
+    @classmethod
+    def of_type(cls, model_type: str) -> type[Self]:
+        """The imported subclass with this `model_type`. A model folder can lead to no other class, and to no code."""
+        added = (MODEL_MAPPING.get(CONFIG_MAPPING[name], None) for name in {*CONFIG_MAPPING} - {*CONFIG_MAPPING_NAMES})
+        own = {each.config_class.model_type: each for each in added if isinstance(each, type) and issubclass(each, cls)}
+        if str(model_type) not in own:
+            raise UserError(f"--model_type {model_type} is unknown. Choose from {', '.join(sorted(own))}.")
+        return own[model_type]
 
     def init_weights(self) -> None:
         """Do nothing: a backbone is pretrained and tied already, and each trained part initialises itself."""
@@ -214,6 +243,8 @@ class TaskModel(PreTrainedModel):
         **options: Any,
     ) -> Self:
         """Load a folder or Hub id. The options are those of `_from_stored`."""
+        if options.pop("_from_auto", False):  # AutoModel passes on what it has read, and its own defaults.
+            options = {name: value for name, value in options.items() if value and name not in _READ_BY_AUTO_MODEL}
         stored = stored_config(model, revision=revision, token=token)
         if stored["model_type"] != cls.config_class.model_type:
             raise UserError(f"{model} holds a {stored['architectures'][0]}, not a {cls.__name__}. Load it as that.")
