@@ -79,16 +79,18 @@ class CorefTrainer(BaseTrainer):
     ) -> None:
         self.predictor = Predictor(model, processing_class, data := DataArguments(**model.config.reading))
         segments = examples(train_dataset or (), self.predictor.segmenter, "max_length", data.max_length)
+        if data.joint_num_samples:
+            args.train_sampling_strategy = "random"  # The draw of each epoch is part of its order.
         named = {"data_collator": self.predictor.collator, **named}
         super().__init__(model, args, train_dataset=segments or None, eval_dataset=eval_dataset, **named)
 
     def row_lengths(self, rows: Any) -> list[int]:
         return [len(row["labels"]) for row in rows]
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+    def train_sampler(self, rows: Any) -> Any:
         if not (most := self.predictor.data.joint_num_samples):
-            return super()._get_train_sampler(train_dataset)
-        return JointSampler(self.train_dataset, most, self.get_total_train_batch_size(self.args), data_seed(self.args))
+            return super().train_sampler(rows)
+        return JointSampler(rows, most, self.get_total_train_batch_size(self.args), data_seed(self.args))
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
         self._documents = list(self.eval_dataset if eval_dataset is None else eval_dataset)

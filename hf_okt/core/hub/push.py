@@ -174,9 +174,6 @@ class PushingTrainer:
         }
         return output
 
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        """Push nothing while training."""
-
     def push_to_hub(
         self: Any,
         commit_message: str | None = "End of training",

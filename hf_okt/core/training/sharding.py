@@ -69,20 +69,15 @@ class ShardingTrainer(Trainer):
         with torch.no_grad(), gathered(weights.values()), implicit_replication():
             yield weights
 
-    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+    def whole_weights(self) -> dict[str, torch.Tensor]:
+        """The weights that a model folder holds, each in one piece. All processes must call it."""
         if not sharding_of(self.args):
-            super().save_model(output_dir, _internal_call)
-            return
+            return self.model.stored_weights()
         with self._stored_parameters() as weights:
-            whole = {
-                name: (weight.full_tensor() if isinstance(weight, DTensor) else weight).to(
-                    "cpu", torch.float32, copy=True
-                )
-                for name, weight in weights.items()
-            }
-        self._save(output_dir, whole)
-        if self.args.push_to_hub and not _internal_call:
-            self.push_to_hub(commit_message="Model save", revision=self.args.hub_revision)
+            whole = (
+                (name, each.full_tensor() if isinstance(each, DTensor) else each) for name, each in weights.items()
+            )
+            return {name: weight.to("cpu", torch.float32, copy=True) for name, weight in whole}
 
     def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
         if not sharding_of(self.args):

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import torch
 from accelerate.data_loader import BatchSamplerShard
 from transformers import TrainingArguments
-from transformers.trainer_utils import EvalLoopOutput
+from transformers.trainer_utils import EvalLoopOutput, HubStrategy
 from transformers.utils import CONFIG_NAME
 
 from hf_okt.core.arguments import at_least, option
@@ -71,16 +71,11 @@ class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
             # DataParallel cuts every tensor along its first axis, which is not the row in a history.
             args._n_gpu = 1
         super().__init__(model, args, *other, **named)
+        self.args.remove_unused_columns = False  # Our collators read the rows, and the model what they make of them.
+        self.args.hub_strategy = HubStrategy.END  # Checkpoints name students.
         self.loss_is_scaled_for_ga = True
         self._unlogged = torch.zeros(2, len(self.loss_parts), device=self.args.device)
         self._ends_with_filler = False
-
-    def _remove_unused_columns(self, dataset: Any, description: str | None = None) -> Any:
-        """Keep all columns: our collators read the rows, and the model only what they make of them."""
-        return dataset
-
-    def _get_collator_with_removed_columns(self, data_collator: Any, description: str | None = None) -> Any:
-        return data_collator
 
     def floating_point_ops(self, inputs: dict[str, Any]) -> int:
         """Count none: the estimate walks all parameters at each batch, and is wrong for a frozen backbone."""
@@ -107,11 +102,16 @@ class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
         """Return each training row's length, to have steps made of rows of like length."""
         return None
 
+    def train_sampler(self, rows: Any) -> Any:
+        """The order of the training rows, in place of a plain shuffle. None keeps the shuffle."""
+        if (lengths := self.row_lengths(rows)) is None:
+            return None
+        return LikeLengthSampler(lengths, self.get_total_train_batch_size(self.args), data_seed(self.args))
+
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
-        rows, args = self.train_dataset if train_dataset is None else train_dataset, self.args
-        if args.train_sampling_strategy != "random" or (lengths := self.row_lengths(rows)) is None:
-            return super()._get_train_sampler(rows)
-        return LikeLengthSampler(lengths, self.get_total_train_batch_size(args), data_seed(args))
+        rows = self.train_dataset if train_dataset is None else train_dataset
+        own = self.train_sampler(rows) if self.args.train_sampling_strategy == "random" else None
+        return super()._get_train_sampler(rows) if own is None else own
 
     def model_inputs(self, batch: Any) -> dict[str, Any]:
         """The model's arguments, of what the collator returns."""
@@ -184,12 +184,15 @@ class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
         output.metrics.update({f"{metric_key_prefix}_{name}": value for name, value in losses.items()})
         return output
 
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        """Write no pickle of the arguments."""
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """Write no pickle of the arguments. All processes must call it."""
+        weights = self.whole_weights()
         if self.args.should_save:
             with replacing_together(Path(output_dir or self.args.output_dir), last=CONFIG_NAME) as folder:
                 if self.local_record:
                     self.local_record.write(folder)
                 if self.model.config.has_tokenizer:
                     self.data_collator.tokenizer.save_pretrained(folder)
-                self.model.save_pretrained(folder, state_dict=state_dict)
+                self.model.save_pretrained(folder, state_dict=weights)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub(commit_message="Model save", revision=self.args.hub_revision)
