@@ -6,7 +6,6 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import datasets
 import pandas as pd
@@ -18,6 +17,7 @@ from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import SPLITS, Assignment
 from hf_okt.core.io.writing import writing
+from hf_okt.core.patching import replaced
 
 logger = logging.getLogger(__name__)
 _CHUNK_ROWS = 1_000
@@ -51,7 +51,7 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
         # Releases of datasets spell the features differently, and cannot read each other's caches.
         name = hashlib.sha256(f"{features!r}{self.record.digest}{self._beyond_digest()}".encode()).hexdigest()[:32]
         # To allow streaming, datasets 3.6 would make a lock file beside this package, where a user may not write.
-        with patch("datasets.builder.extend_dataset_builder_for_streaming"):
+        with replaced(datasets.builder, "extend_dataset_builder_for_streaming", lambda builder: None):
             super().__init__(cache_dir=cache_dir, dataset_name="hf_okt", config_name=name)
 
     def dataset(self) -> datasets.DatasetDict:

@@ -77,18 +77,14 @@ def progress(total: int, description: str | None) -> tqdm:
 
 def sharded(function: Callable[[Sequence[Item]], list[Any]], items: Sequence[Item]) -> list[Any]:
     """`function(items)`, of which each process computes a share. Every process gets each result once, in order."""
-    if (state := _launch()) is None:
+    if (state := _launch()) is None or not len(items):
         return function(items)
     from accelerate.utils import gather_object
 
-    own = list(items[state.process_index :: state.num_processes])
     # Sharded weights need all processes in each pass, so a short share is filled up with a repeat.
-    filler = list(items[:1]) if len(own) * state.num_processes < len(items) else []
-    shares = gather_object([function(own + filler)[: len(own)]])
-    results: list[Any] = [None] * len(items)
-    for process, share in enumerate(shares):
-        results[process :: state.num_processes] = share
-    return results
+    with state.split_between_processes(list(range(len(items))), apply_padding=True) as own:
+        results = dict(gather_object(list(zip(own, function([items[position] for position in own]), strict=True))))
+    return [results[position] for position in range(len(items))]
 
 
 def batched(

@@ -19,11 +19,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto.tokenization_auto import tokenizer_class_from_name
-from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.metrics_file import METRICS_FORMAT_VERSION
 from hf_okt.core.io.writing import read_json, write_json
+from hf_okt.core.models.folder import json_of
 
 logger = logging.getLogger(__name__)
 
@@ -118,15 +119,10 @@ def _is_path(setting: str, value: object) -> bool:
 def stored_tokenizer(model: str | Path, trust_remote_code: bool = False, **hub: Any) -> PreTrainedTokenizerBase:
     """The tokenizer in a model's folder or repository. `hub` takes `revision` and `token`."""
     try:
-        for name in (TOKENIZER_CONFIG, _SPECIAL_TOKENS):
-            if path := cached_file(str(model), name, _raise_exceptions_for_missing_entries=False, **hub):
-                check_tokenizer_settings(name, json.loads(Path(path).read_bytes()))
-            elif name == TOKENIZER_CONFIG:
-                raise ValueError(f"there is no {name}")
+        if not json_of(model, TOKENIZER_CONFIG, **hub):
+            raise ValueError(f"there is no {TOKENIZER_CONFIG}")
         # With a blank configuration, config.json has no say.
-        return AutoTokenizer.from_pretrained(
-            model, config=PreTrainedConfig(), trust_remote_code=trust_remote_code, **hub
-        )
+        return checked_tokenizer(model, PreTrainedConfig(), trust_remote_code, **hub)
     except (OSError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise UserError(
@@ -134,7 +130,15 @@ def stored_tokenizer(model: str | Path, trust_remote_code: bool = False, **hub: 
         ) from error
 
 
-def check_tokenizer_settings(name: str, settings: Any) -> None:
+def checked_tokenizer(source: str | Path, config: Any, trust_remote_code: bool, **hub: Any) -> PreTrainedTokenizerBase:
+    """Of a backbone or a stored model. Raises a ValueError where its files ask for more than a tokenizer."""
+    _check_settings(CONFIG_NAME, {"tokenizer_class": getattr(config, "tokenizer_class", None)})
+    for name in (TOKENIZER_CONFIG, _SPECIAL_TOKENS):
+        _check_settings(name, json_of(source, name, **hub))
+    return AutoTokenizer.from_pretrained(source, config=config, trust_remote_code=trust_remote_code, **hub)
+
+
+def _check_settings(name: str, settings: Any) -> None:
     """transformers would load any of its classes that they name, a model and its pickle included, and any file."""
     if not isinstance(settings, dict):
         raise ValueError(f"{name} holds no settings")

@@ -1,7 +1,6 @@
 """Load a frozen language model, optionally quantised, and put it under LoRA."""
 
 import importlib.util
-import json
 import logging
 import sys
 import warnings
@@ -10,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
 from accelerate.utils import patch_environment
@@ -21,7 +19,6 @@ from peft.tuners.lora import LoraLayer
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
-    AutoTokenizer,
     BitsAndBytesConfig,
     PreTrainedConfig,
     PreTrainedModel,
@@ -42,7 +39,9 @@ from transformers.utils.logging import set_tqdm_hook
 from hf_okt.core.arguments import at_least, check_choices, option, within
 from hf_okt.core.distributed.devices import best_dtype, memory_bytes
 from hf_okt.core.errors import UserError
-from hf_okt.core.hub.staging import TOKENIZER_CONFIG, check_tokenizer_settings
+from hf_okt.core.hub.staging import checked_tokenizer
+from hf_okt.core.models.folder import json_of
+from hf_okt.core.patching import replaced
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
 _PLAIN_LOADING = {
@@ -101,20 +100,11 @@ def _explained(settings: BackboneSettings) -> Iterator[None]:
 
 
 def load_tokenizer(settings: BackboneSettings, trust_remote_code: bool = False) -> PreTrainedTokenizerBase:
-    name, revision = settings.model_name_or_path, settings.model_revision
     with _explained(settings):
         config = _checked_config(settings, trust_remote_code)
-        check_tokenizer_settings(CONFIG_NAME, {"tokenizer_class": getattr(config, "tokenizer_class", None)})
-        for file in (TOKENIZER_CONFIG, "special_tokens_map.json"):
-            check_tokenizer_settings(file, _json_of(settings, file))
-        return AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=trust_remote_code)
-
-
-def _json_of(settings: BackboneSettings, file: str) -> dict[str, Any]:
-    """Empty where the backbone has no such file."""
-    lenient = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
-    path = cached_file(settings.model_name_or_path, file, revision=settings.model_revision, **lenient)
-    return json.loads(Path(path).read_bytes()) if path else {}
+        return checked_tokenizer(
+            settings.model_name_or_path, config, trust_remote_code, revision=settings.model_revision
+        )
 
 
 def pinned_source(settings: BackboneSettings) -> tuple[str, str | None]:
@@ -144,7 +134,7 @@ def _checked_config(settings: BackboneSettings, trust_remote_code: bool, **overr
         raise refusal("is stored quantised", "Give the unquantised model, with --quantization 8bit or 4bit")
     files = [getattr(config, "transformers_weights", None) or SAFE_WEIGHTS_INDEX_NAME]
     if files[0].endswith(".safetensors.index.json"):
-        files = list(_json_of(settings, files[0]).get("weight_map", {}).values())
+        files = list(json_of(name, files[0], revision=revision).get("weight_map", {}).values())
     if others := [file for file in files if not file.endswith(".safetensors")]:
         raise refusal(f"keeps weights in {others[0]!r}", "Give a backbone whose weights are safetensors")
     return config
@@ -187,7 +177,8 @@ def import_bitsandbytes() -> None:
         # One would say that the kernel is missing; the other, at each pass, that 8-bit products take fp16.
         for talker in ("backends.cpu.ops", "autograd._functions"):
             logging.getLogger(f"bitsandbytes.{talker}").setLevel(logging.ERROR)
-        with mock.patch("kernels.get_kernel", side_effect=ImportError):
+        # It goes without the kernel if this name cannot be called.
+        with replaced(importlib.import_module("kernels"), "get_kernel", None):
             importlib.import_module("bitsandbytes")
 
 

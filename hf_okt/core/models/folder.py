@@ -38,3 +38,10 @@ def stored_config(model: str | Path, **hub_options: Any) -> dict[str, Any]:
         raise UserError(f"{model} was not trained by hf_okt. To use it as a backbone, pass it to `hf-okt train`.")
     check_version(config, MODEL_FORMAT_VERSION, model)
     return config
+
+
+def json_of(source: str | Path, name: str, **hub_options: Any) -> Any:
+    """One file of any model's folder or repository. Empty where there is none, or where it cannot be fetched."""
+    lenient = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+    path = cached_file(str(source), name, **lenient, **hub_options)
+    return json.loads(Path(path).read_bytes()) if path else {}

@@ -3,7 +3,6 @@
 import importlib
 import pkgutil
 
-from hf_okt.core.errors import UserError
 from hf_okt.kt.modeling import KTModel
 
 
