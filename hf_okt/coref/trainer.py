@@ -49,9 +49,7 @@ class JointSampler(LikeLengthSampler):
         self.most, self.corpora = most, defaultdict(list)
         for position, segment in enumerate(segments):
             self.corpora[segment["corpus"]].append(position)
-
-    def __len__(self) -> int:
-        return sum(min(len(own), self.most) for own in self.corpora.values())
+        self.size = sum(min(len(own), most) for own in self.corpora.values())
 
     def __iter__(self) -> Iterator[int]:
         random = np.random.default_rng([self.seed, self.epoch, self.most])

@@ -22,16 +22,12 @@ logger = logging.getLogger(__name__)
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids", "labels")
 
 
-def _metrics(found: EvalPrediction) -> dict[str, float]:
-    predictions = found.predictions["logits"].argmax(-1)
-    return Accuracy(keep_in_memory=True).compute(predictions=predictions, references=found.label_ids)
-
-
 class DriftTrainer(ClassifierTrainer):
     """Trains a `DriftModel` with a `DataCollatorForWildTime`, in steps of texts of like length."""
 
-    def __init__(self, *arguments: Any, **named: Any) -> None:
-        super().__init__(*arguments, **{"compute_metrics": _metrics} | named)
+    def row_metrics(self, found: EvalPrediction) -> dict[str, float]:
+        predictions = found.predictions["logits"].argmax(-1)
+        return Accuracy(keep_in_memory=True).compute(predictions=predictions, references=found.label_ids)
 
     def model_inputs(self, batch: Any) -> dict[str, Any]:
         """Indices, metadata and other columns stay behind."""

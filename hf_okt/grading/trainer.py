@@ -26,10 +26,7 @@ _FEWEST_TO_FIT_ON = 10
 class GradingTrainer(ClassifierTrainer):
     """Trains a `GradingModel`'s head, whose figures it logs. Then it fits the wording, and the share of each."""
 
-    def __init__(self, *arguments: Any, **named: Any) -> None:
-        super().__init__(*arguments, **{"compute_metrics": self._metrics} | named)
-
-    def _metrics(self, found: EvalPrediction) -> dict[str, float]:
+    def row_metrics(self, found: EvalPrediction) -> dict[str, float]:
         scores = self.model.scores_of(found.predictions["logits"][:, 0])
         return Scores(keep_in_memory=True).compute(predictions=scores, references=found.label_ids)
 

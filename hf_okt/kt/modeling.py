@@ -39,9 +39,6 @@ class KTModel(TaskModel):
         """What training adds to each prediction's loss."""
         return 0.0
 
-    def count_targets(self, batch: dict[str, Any]) -> torch.Tensor:
-        return (batch["labels"] != IGNORED).sum()[None]
-
     def forward(
         self,
         input_ids: torch.Tensor,

@@ -29,12 +29,6 @@ class KTRunArguments(RunArguments, WindowArguments):
         WindowArguments.__post_init__(self)
 
 
-def _metrics(found: EvalPrediction) -> dict[str, float]:
-    scored = found.label_ids != IGNORED
-    probabilities = expit(found.predictions["logits"][scored])
-    return Answers(keep_in_memory=True).compute(predictions=probabilities, references=found.label_ids[scored])
-
-
 class KTTrainer(BaseTrainer):
     """Trains a `KTModel` on `Encoder.windows`, in steps of windows of like length."""
 
@@ -42,9 +36,12 @@ class KTTrainer(BaseTrainer):
 
     def __init__(self, model: Any, args: Any = None, data_collator: Any = None, *other: Any, **named: Any) -> None:
         collator = data_collator or DataCollatorForKT(model.config.num_skills)
-        super().__init__(
-            model, args or BaseTrainingArguments(), collator, *other, **{"compute_metrics": _metrics} | named
-        )
+        super().__init__(model, args or BaseTrainingArguments(), collator, *other, **named)
+
+    def row_metrics(self, found: EvalPrediction) -> dict[str, float]:
+        scored = found.label_ids != IGNORED
+        probabilities = expit(found.predictions["logits"][scored])
+        return Answers(keep_in_memory=True).compute(predictions=probabilities, references=found.label_ids[scored])
 
     def row_lengths(self, rows: list[Window]) -> list[int]:
         return [len(window.correct) for window in rows]

@@ -1,6 +1,5 @@
 """A pretrained model with one of transformers' own heads, tuned fully or under LoRA."""
 
-import warnings
 from argparse import SUPPRESS
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +8,12 @@ from typing import Any, ClassVar, Self
 
 import torch
 import transformers
-from peft import LoraConfig, get_peft_model
 from transformers import PreTrainedModel
-from transformers.pytorch_utils import Conv1D
 
 from hf_okt.core.arguments import option
 from hf_okt.core.distributed.launch import ZERO_3, gathered, sharding_of
 from hf_okt.core.errors import UserError
-from hf_okt.core.models.backbone import BackboneSettings, import_bitsandbytes, load_pretrained
+from hf_okt.core.models.backbone import BackboneSettings, load_pretrained, with_lora
 from hf_okt.core.models.base import AdaptedConfig, AdaptedModel
 from hf_okt.core.training.trainer import BaseTrainingArguments
 
@@ -118,25 +115,10 @@ def _put_under_lora(backbone: PreTrainedModel, config: TunedConfig, missing: Any
     embeddings, output = backbone.get_input_embeddings(), backbone.get_output_embeddings()
     body = set(backbone.base_model.parameters()) | set(output.parameters() if output else ())
     whole = {weight for name, weight in backbone.named_parameters() if weight not in body or name in missing}
-    modules = dict(backbone.named_modules())
-    targets = [
-        name
-        for name, module in modules.items()
-        if isinstance(module, torch.nn.Linear | Conv1D) and module is not output and module.weight not in whole
-    ]
     # peft follows the input embeddings to all that is tied to them. An output layer of its own is named beside them.
     tables = [embeddings, *([output] if output and output.weight is not embeddings.weight else [])]
-    tokens = {name: config.added_tokens for name, module in modules.items() if module in tables}
-    lora = LoraConfig(
-        r=config.lora_r,
-        lora_alpha=config.lora_alpha,
-        lora_dropout=config.lora_dropout,
-        target_modules=targets,
-        trainable_token_indices=tokens if config.added_tokens else None,
-    )
-    import_bitsandbytes()
-    with warnings.catch_warnings(), gathered(table.weight for table in tables):
-        warnings.filterwarnings("ignore", module="peft")  # About Conv1D and tied weights, which it handles itself.
-        get_peft_model(backbone, lora)
+    tokens = {name: config.added_tokens for name, module in backbone.named_modules() if module in tables}
+    with gathered(table.weight for table in tables):
+        with_lora(backbone, config, whole, trainable_token_indices=tokens if config.added_tokens else None)
     for weight in whole:
         weight.requires_grad_(True)

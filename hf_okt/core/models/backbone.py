@@ -4,7 +4,7 @@ import importlib.util
 import logging
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -249,23 +249,25 @@ def load_backbone(
     return backbone.requires_grad_(False)
 
 
-def with_lora(backbone: PreTrainedModel, settings: BackboneSettings) -> PreTrainedModel:
-    """Add adapters in place. They stay in fp32 whatever the backbone's precision."""
+def with_lora(
+    backbone: PreTrainedModel, settings: BackboneSettings, spared: Set[torch.Tensor] = frozenset(), **options: Any
+) -> PreTrainedModel:
+    """Add adapters in place, to each linear layer whose weight is not `spared`. `options` go to `LoraConfig`.
+
+    peft's "all-linear" can neither take in the output layer nor spare others. Adapters stay in fp32.
+    """
     import_bitsandbytes()
-    output_layer = backbone.get_output_embeddings()
+    output_layer = None if settings.lora_output_layer else backbone.get_output_embeddings()
     targets = [
         name
         for name, module in backbone.named_modules()
-        if isinstance(module, torch.nn.Linear | Conv1D) and (settings.lora_output_layer or module is not output_layer)
+        if isinstance(module, torch.nn.Linear | Conv1D) and module is not output_layer and module.weight not in spared
     ]
-    config = LoraConfig(
-        r=settings.lora_r, lora_alpha=settings.lora_alpha, lora_dropout=settings.lora_dropout, target_modules=targets
-    )
+    options |= {"r": settings.lora_r, "lora_alpha": settings.lora_alpha, "lora_dropout": settings.lora_dropout}
     with warnings.catch_warnings():
-        # peft mends the first itself. The second is about tied weights, and we never merge into the output layer.
-        warnings.filterwarnings("ignore", message="fan_in_fan_out is set")
-        warnings.filterwarnings("ignore", message=".*tie_word_embeddings=True")
-        return get_peft_model(backbone, config).get_base_model()
+        # peft warns of Conv1D, which it handles itself, and of tied weights, into which we never merge.
+        warnings.filterwarnings("ignore", module="peft")
+        return get_peft_model(backbone, LoraConfig(target_modules=targets, **options)).get_base_model()
 
 
 @contextmanager

@@ -35,6 +35,7 @@ from hf_okt.core.hub.staging import digest_of, hub_source, stored_tokenizer
 from hf_okt.core.io.writing import replacing_together
 from hf_okt.core.models.backbone import BackboneSettings, load_backbone, load_tokenizer
 from hf_okt.core.models.folder import MODEL_FORMAT_VERSION, model_file, stored_config
+from hf_okt.core.models.losses import IGNORED
 
 _READ_BY_AUTO_MODEL = ("config", "adapter_kwargs")
 
@@ -141,6 +142,9 @@ class TaskModel(PreTrainedModel):
     @property
     def loss_weights(self) -> tuple[float, ...]:
         return (1.0,)
+
+    def count_targets(self, batch: dict[str, Any]) -> torch.Tensor:
+        return (batch["labels"] != IGNORED).sum()[None]
 
     def get_input_embeddings(self) -> Any:
         """None: FSDP would shard them apart from the rest, which breaks where several modules share them."""

@@ -14,7 +14,18 @@ def data_seed(args: TrainingArguments) -> int:
     return args.seed if args.data_seed is None else args.data_seed
 
 
-class SpreadSampler(Sampler[int]):
+class _SeededSampler(Sampler[int]):
+    def __init__(self, size: int, seed: int) -> None:
+        self.size, self.seed, self.epoch = size, seed, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.size
+
+
+class SpreadSampler(_SeededSampler):
     """Every row once an epoch, with the rows of each group at even distances through it.
 
     Any stretch of an epoch holds each group in its right share, as a shuffle does only on average. A run that ends
@@ -23,13 +34,7 @@ class SpreadSampler(Sampler[int]):
 
     def __init__(self, groups: Sequence[Hashable], seed: int) -> None:
         self.groups, _ = pd.factorize(pd.Series(groups, dtype=object))
-        self.seed, self.epoch = seed, 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return len(self.groups)
+        super().__init__(len(groups), seed)
 
     def __iter__(self) -> Iterator[int]:
         random = np.random.default_rng([self.seed, self.epoch])
@@ -40,20 +45,15 @@ class SpreadSampler(Sampler[int]):
         return iter(rows[np.argsort(times)].tolist())
 
 
-class LikeLengthSampler(Sampler[int]):
+class LikeLengthSampler(_SeededSampler):
     """Every row once an epoch, in steps of rows of like length. The steps come in random order.
 
     The Trainer's `group_by_length` does much the same, in an order that cannot be resumed.
     """
 
     def __init__(self, lengths: Sequence[int], step_size: int, seed: int) -> None:
-        self.lengths, self.step_size, self.seed, self.epoch = np.asarray(lengths), step_size, seed, 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return len(self.lengths)
+        super().__init__(len(lengths), seed)
+        self.lengths, self.step_size = np.asarray(lengths), step_size
 
     def __iter__(self) -> Iterator[int]:
         random = np.random.default_rng([self.seed, self.epoch])

@@ -61,8 +61,11 @@ class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
     loss_parts: ClassVar[tuple[str, ...]] = ("main",)
     row_outputs: ClassVar[tuple[str, ...]] = ()
     """Further outputs of the model, one row each, that `predict` and `compute_metrics` receive."""
+    row_metrics: Any = None
+    """A method that stands in for `compute_metrics`, where none is given."""
     shares_out_batches: bool = True
     """With false, all processes train on the same batches, and the run does not depend on how many there are."""
+    compute_metrics: Any
     local_record: LocalRecord | None = None
     """Is saved with the model and each checkpoint."""
 
@@ -73,6 +76,7 @@ class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
         super().__init__(model, args, *other, **named)
         self.args.remove_unused_columns = False  # Our collators read the rows, and the model what they make of them.
         self.args.hub_strategy = HubStrategy.END  # Checkpoints name students.
+        self.compute_metrics = self.compute_metrics or self.row_metrics
         self.loss_is_scaled_for_ga = True
         self._unlogged = torch.zeros(2, len(self.loss_parts), device=self.args.device)
         self._ends_with_filler = False

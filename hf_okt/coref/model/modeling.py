@@ -57,9 +57,6 @@ class CorefModel(TunedModel):
     def start_token(self) -> int:
         return self.backbone.config.decoder_start_token_id
 
-    def count_targets(self, batch: dict[str, Any]) -> torch.Tensor:
-        return (batch["labels"] != IGNORED).sum()[None]
-
     def encode(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         return self.backbone.get_encoder()(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
 
