@@ -35,7 +35,7 @@ def main(task: Task, argv: Sequence[str]) -> None:
     folders = {fold: Path(args.output_dir, f"fold-{fold}") for fold in [*every_fold, data.fold] if fold is not None}
     settings = config.defining_settings() | rates_and_seed(args)
     for fold in _scored(folders):
-        check_same_run(folders[fold], settings | {"fold": fold})  # It will be summed up with these.
+        check_same_run(folders[fold], settings | {"fold": fold})  # Earlier folds are summed up with the new ones.
     for fold in every_fold if data.fold is None else [data.fold]:
         logger.info("Fold %s", fold)
         fold_argv = [*argv, "--fold", str(fold), "--output_dir", str(folders[fold])]
@@ -43,7 +43,7 @@ def main(task: Task, argv: Sequence[str]) -> None:
             program, fold_argv, {}, task.cross_validate_flags
         )
         scored = is_finished(fold_args) and fold in _scored(folders)
-        task.train(fold_data, run, fold_config, fold_args)  # Of a finished fold, it checks that it is this run's.
+        task.train(fold_data, run, fold_config, fold_args)  # A finished fold is only checked against the flags.
         if not scored:
             release_memory()
             as_trained = replace(fold_data, split_file=None)  # The folder holds the split.
@@ -81,7 +81,7 @@ def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str]) ->
         for name, values in {"model": model, **baselines}.items()
         if metric in values
     ]
-    title = f"Over {len(folds)} of {len(folders)} folds" + (". LEAKING" if leaking else "")
+    title = f"Over {len(folds)} of {len(folders)} folds{'. LEAKING' if leaking else ''}"
     print_table(title, ["metric", "system", "mean", "standard deviation"], rows)
     logger.info("Wrote %s.", root / SUMMARY_FILE)
 

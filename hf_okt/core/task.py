@@ -93,7 +93,7 @@ class Task:
         return SplitBuilder(reading, rows, self.features, self.assign(reading, rows, data, trained), notes, cache_dir)
 
     def builder_as_trained(self, data: Any, trained: Assignment, config: Mapping[str, Any]) -> SplitBuilder:
-        """For the stored model that has this record and configuration."""
+        """The builder for a stored model, which has this record and configuration."""
         return self.builder(data, trained)
 
     def load_dataset(self, data: Any, cache_dir: str | None = None, **settings: Any) -> DatasetDict:
@@ -116,7 +116,7 @@ class Task:
     trainer: Any
     """`(built, config, run, args)` gives a Trainer, with a new model, its collator and its rows."""
     defaults: ClassVar[Mapping[str, Any]] = {}
-    """Of the flags of `train`."""
+    """The defaults of the flags of `train`."""
 
     def suited_defaults(self, chosen: Any) -> Mapping[str, Any]:
         """The defaults that depend on other flags."""
@@ -198,7 +198,7 @@ class Task:
         show(summary)
 
     def main_rows(self, results: Sequence[Result]) -> Sequence[Result]:
-        """Those that `compare` uses."""
+        """The results that `compare` uses."""
         return results
 
     def fold_evaluation(self, *flags: Any) -> Sequence[Any]:

@@ -78,7 +78,7 @@ class CorefTrainer(BaseTrainer):
         self.predictor = Predictor(model, processing_class, data := DataArguments(**model.config.reading))
         segments = examples(train_dataset or (), self.predictor.segmenter, "max_length", data.max_length)
         if data.joint_num_samples:
-            args.train_sampling_strategy = "random"  # The draw of each epoch is part of its order.
+            args.train_sampling_strategy = "random"  # JointSampler is asked under this strategy alone.
         named = {"data_collator": self.predictor.collator, **named}
         super().__init__(model, args, train_dataset=segments or None, eval_dataset=eval_dataset, **named)
 

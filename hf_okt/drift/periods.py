@@ -63,7 +63,7 @@ def shared_labels(rows: pd.DataFrame) -> list[str]:
 
 
 def _times(table: Table, names: list[str | None], date_format: str | None) -> tuple[Times, str | None]:
-    """With the finest unit that they tell, if they are dates."""
+    """The times and, if they are dates, the finest unit that they give."""
     given = set(filter(None, names))
 
     def all_like(pattern: str) -> bool:

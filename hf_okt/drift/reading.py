@@ -71,7 +71,7 @@ def _spelt_alike(labels: Iterable[str]) -> list[str]:
     for label in sorted(labels):
         spellings[label.casefold()].append(label)
     alike = [label for group in spellings.values() if len(group) > 1 for label in group]
-    return [f"The labels {listing(alike)} differ only in case, and count as different ones."] * bool(alike)
+    return [f"The labels {listing(alike)} differ only in case, and count as different ones."] if alike else []
 
 
 def _of_export(files: Files, arguments: DataArguments) -> Reading:
@@ -79,5 +79,5 @@ def _of_export(files: Files, arguments: DataArguments) -> Reading:
     if not np.isfinite(rows["time"].astype(float)).all() or not rows.drop(columns="time").map(bool).all(axis=None):
         raise damaged(files.path, "a cell is empty")
     rows = rows.astype({"time": float}).assign(row=pd.RangeIndex(1, len(rows) + 1))
-    warnings = [f"An export keeps its own periods, whatever --period {arguments.period} says."] * bool(arguments.period)
-    return Reading(str(files.path), "export", rows, {"rows": len(rows)}, warnings=warnings)
+    ignored = f"An export keeps its own periods, whatever --period {arguments.period} says."
+    return Reading(str(files.path), "export", rows, {"rows": len(rows)}, warnings=[ignored] if arguments.period else [])

@@ -59,7 +59,7 @@ class DriftTask(Task):
         return DriftBuilder(data, trained, known=config["labels"])
 
     def folds(self, data: DataArguments) -> dict[str, int]:
-        """Of the training periods. Without a --split_file, the builder draws these folds anew in each period."""
+        """The folds of the training periods. Without a --split_file, the builder draws them anew in each period."""
         reading = read_texts(data)
         rows = kept_rows(reading, data)[0]
         early = rows["period"].isin(training_periods(rows, data, reading.source))

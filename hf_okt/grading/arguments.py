@@ -16,4 +16,6 @@ class DataArguments(BaseDataArguments):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choices(self, "split_by", *["format"] * bool(self.format))
+        check_choices(self, "split_by")
+        if self.format:
+            check_choices(self, "format")

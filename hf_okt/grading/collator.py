@@ -11,7 +11,7 @@ from transformers import DataCollatorWithPadding, PreTrainedTokenizerBase
 from hf_okt.core.errors import UserError
 from hf_okt.grading.reading import TEXTS
 
-# As a premise and a hypothesis: a good answer entails the reference.
+# The first text is the premise, and the second the hypothesis: a good answer entails the reference.
 _PAIR = (("question", "student_answer"), ("desired_answer",))
 
 
@@ -54,7 +54,7 @@ class DataCollatorForGrading(DataCollatorWithPadding):
 
     def encode(self, row: Mapping[str, Any]) -> Encoded:
         joined = () if self.decoder else [field for fields in _PAIR for field in fields[1:]]
-        texts = [" " * (field in joined) + text if (text := row[field]) else "" for field in TEXTS]
+        texts = [f" {row[field]}" if row[field] and field in joined else row[field] or "" for field in TEXTS]
         tokens = self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
         kept, room = {}, self._room
         for field, ids in zip(reversed(TEXTS), reversed(tokens), strict=True):

@@ -47,7 +47,7 @@ class GradingTrainer(ClassifierTrainer):
         return output
 
     def _best_share(self, wording: Wording) -> float:
-        """That with the least squared error on the validation split. Where that tells too little, a half."""
+        """The head's share with the least squared error on the validation split, or a half if that is too small."""
         if self.eval_dataset is None or len(self.eval_dataset) < _FEWEST_TO_FIT_ON:
             return 0.5
         rows, logits = pd.DataFrame(list(self.eval_dataset)), self.predict(self.eval_dataset).predictions["logits"]
@@ -63,7 +63,7 @@ class GradingTrainer(ClassifierTrainer):
 
 
 def new_trainer(built: Built, config: GradingConfig, run: Any, args: Any) -> GradingTrainer:
-    config.learn(built.splits["train"].to_pandas()["score_avg"])  # It may refuse them: before any download.
+    config.learn(built.splits["train"].to_pandas()["score_avg"])  # Before any download, since it may refuse the scores.
     tokenizer = load_tokenizer(config, run.trust_remote_code)
     model = GradingModel.for_training(config, args, run.trust_remote_code)
     collator = model.collator(tokenizer)

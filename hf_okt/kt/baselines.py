@@ -15,7 +15,7 @@ def baselines(training: pd.DataFrame, asked: pd.DataFrame, cross_fit: bool = Fal
     """
     if not cross_fit:
         return _fitted(training, asked)
-    known = [training] * (not training.empty)
+    known = [] if training.empty else [training]
     return out_of_fold(asked, "student", lambda more, own: _fitted(pd.concat([*known, more], ignore_index=True), own))
 
 

@@ -59,7 +59,7 @@ class KTConfig(TaskConfig, ModelSettings):
         self.students = len(training)
         self.skills = sorted({skill for log in training["skills"][:] for skills in log for skill in skills})
         counts = Counter(question for log in training["questions"][:] for question in log if question is not None)
-        if counts.keys() == set(self.skills):  # As in a course. A skill's mastery must then hold its difficulty.
+        if counts.keys() == set(self.skills):  # Each question is a skill, as in a course, so it needs no difficulty.
             counts.clear()
         self.questions = sorted(counts)
         self.question_counts = [counts[question] for question in self.questions]
@@ -67,7 +67,7 @@ class KTConfig(TaskConfig, ModelSettings):
 
     def shared(self, base_model: str | None = None) -> Self:
         config = super().shared(base_model)
-        config.reading.pop("pattern", None)  # It spells out local folders.
+        config.reading.pop("pattern", None)  # A pattern names local folders.
         return config
 
     def purpose(self) -> str:

@@ -41,7 +41,7 @@ def tiny_backbone(kind, folder, texts):
     backend.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=200, special_tokens=special, show_progress=False))
     tokens = {"eos_token": "</s>", "unk_token": "<unk>"} | ({} if kind == "gpt2" else {"pad_token": "<pad>"})
     if kind != "gpt2":
-        start = "<s> " * (kind == "bert")
+        start = "<s> " if kind == "bert" else ""
         backend.post_processor = processors.TemplateProcessing(
             single=f"{start}$A </s>", pair=f"{start}$A </s> $B:1 </s>:1", special_tokens=[("<s>", 3), ("</s>", 1)]
         )

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from hf_okt.core.errors import UserError
-from hf_okt.core.io import archives as files_module
+from hf_okt.core.io import archives
 from hf_okt.core.io.archives import Files
 
 CONTENTS = {"b/c.txt": "é".encode(), "a.txt": b"one"}
@@ -71,7 +71,7 @@ def test_a_cut_off_archive_is_refused_even_between_two_members(tmp_path, kind, e
 @pytest.mark.parametrize("kind", [".zip", ".tar.gz"])
 @pytest.mark.parametrize(("limit", "message"), [("MAX_FILES", "over 1 files"), ("MAX_ARCHIVE_BYTES", "unpacks to")])
 def test_an_archive_past_a_limit_is_refused(tmp_path, monkeypatch, kind, limit, message):
-    monkeypatch.setattr(files_module, limit, 1)
+    monkeypatch.setattr(archives, limit, 1)
     with pytest.raises(UserError, match=message):
         Files(pack(tmp_path, kind, CONTENTS))
 

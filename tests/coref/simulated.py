@@ -41,7 +41,11 @@ def stories(count, seed=0):
         (one, pronoun), (other, _) = draw.sample(list(NAMES.items()), 2)
         first = [one, draw.choice(["fed", "washed"]), pronoun, draw.choice(["cat", "dog"]), "."]
         seen = draw.choice([one, other])
-        clusters = [[[0, 0], [2, 2], *[[7, 7]] * (seen == one)], [[2, 3], [5, 5]], *[[[7, 7]]] * (seen != one)]
+        clusters = [[[0, 0], [2, 2]], [[2, 3], [5, 5]]]
+        if seen == one:
+            clusters[0].append([7, 7])
+        else:
+            clusters.append([[7, 7]])
         found.append(
             {"document": f"story{number}", "sentences": [first, ["It", "saw", seen, "."]], "clusters": clusters}
         )

@@ -13,7 +13,7 @@ import hf_okt
 from hf_okt.cli import main
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.data.reading import read_documents
-from hf_okt.coref.report import page as report
+from hf_okt.coref.report import page as report_page
 from hf_okt.coref.trainer import CorefTrainer
 from tests.contract.cases import tiny_backbone
 from tests.coref.simulated import stories, texts, written
@@ -58,7 +58,7 @@ def test_the_default_model_beats_the_baseline_on_held_out_stories(folder, model)
 def test_a_report_shows_stored_figures_only_if_they_are_its_own(folder, model, more, again, tmp_path):
     data = ["--data", str(folder / "stories.jsonl")]
     main(["evaluate", str(model), *data])
-    with mock.patch.object(report, "evaluate", wraps=report.evaluate) as scored:
+    with mock.patch.object(report_page, "evaluate", wraps=report_page.evaluate) as scored:
         main(["report", str(model), *data, *more.split(), "--output", str(tmp_path / "report.html")])
     assert scored.called == again
 

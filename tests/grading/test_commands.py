@@ -125,7 +125,7 @@ def test_new_answers_of_one_grader_can_be_evaluated_however_few(rows, grader, tm
     table = simulated_answers(1, rows, seed=5).drop(columns=["score_me", "score_other"])
     summary = evaluated(grader(), saved(table, tmp_path), tmp_path)
     assert summary["rows"]["rmse"] == rows
-    assert list(summary["baselines"]) == ["mean", "question_mean", "tfidf_ridge"] * (rows > 1)
+    assert list(summary["baselines"]) == (["mean", "question_mean", "tfidf_ridge"] if rows > 1 else [])
 
 
 def test_a_repeat_of_one_training_answer_does_not_spoil_the_baselines_of_new_data(grader, answers, tmp_path):

@@ -233,7 +233,7 @@ def damaged(name: object, fault: object) -> UserError:
 
 
 def _manifest(files: Files) -> tuple[str, dict[str, Any]] | None:
-    """At the top, or in the one folder that packing adds. An export deeper inside other data is not the data."""
+    """The manifest and its folder, which must hold all the files: an export among other data does not count."""
     folders = (name.removesuffix(MANIFEST) for name in files if PurePosixPath(name).name == MANIFEST)
     folder = next((folder for folder in folders if len(files.under(folder)) == len(files)), None)
     if folder is None:

@@ -77,5 +77,5 @@ class Inspection:
 
 
 def warn(message: str) -> None:
-    """Of the user's data, whose text the message may quote."""
+    """Warn of something in the user's data. The message may quote that data."""
     logger.warning("Warning: %s", printable(message))

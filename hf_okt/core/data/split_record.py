@@ -16,7 +16,7 @@ LOCAL_FORMAT_VERSION = 1
 class LocalRecord:
     assignment: Assignment
     digest: str = ""
-    """Of all rows and their splits."""
+    """The digest of all rows and their splits."""
     private: dict[str, Any] = field(default_factory=dict)
     """What else a task keeps from the Hub."""
 

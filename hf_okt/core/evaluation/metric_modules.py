@@ -23,7 +23,7 @@ def metric_info(metric: evaluate.Metric, citation: str = "", **inputs: Any) -> e
 def defined_values(
     formulas: Mapping[str, Formula], references: Sequence[float], predictions: Sequence[float]
 ) -> dict[str, float]:
-    """Without those that are undefined on these rows, as a correlation is where all are alike."""
+    """Each formula's value, where it has one. A correlation has none if all rows are alike."""
     truth, predicted = np.array(references[:], float), np.array(predictions[:], float)
     values = {name: formula(truth, predicted)(np.ones(len(truth))) for name, formula in formulas.items()}
     return {name: float(value) for name, value in values.items() if np.isfinite(value)}

@@ -100,7 +100,7 @@ def too_few(summary: Mapping[str, Any]) -> list[str]:
         f"The intervals are from under {FEWEST_UNITS} {unit}s ({units}), so they are too narrow to claim anything. "
         "Hold out more with --split_fractions, or use `hf-okt cross-validate`."
     )
-    return [note] * (0 < units < FEWEST_UNITS)
+    return [note] if 0 < units < FEWEST_UNITS else []
 
 
 def show(summary: Mapping[str, Any]) -> None:
@@ -117,7 +117,9 @@ def show_figures(summary: Mapping[str, Any], title: str, metrics: Iterable[str])
             if difference := summary["differences"][name].get(metric):
                 rival = figure_text(values[metric], summary["intervals"][name][metric])
                 rows.append(["", printable(name), rival, figure_text(**difference, signed=True)])
-    print_table(title + ". LEAKING" * summary["leaking"], ["metric", "system", "value", "model minus baseline"], rows)
+    if summary["leaking"]:
+        title += ". LEAKING"
+    print_table(title, ["metric", "system", "value", "model minus baseline"], rows)
 
 
 def publish(

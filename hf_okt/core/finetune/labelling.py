@@ -15,7 +15,7 @@ from hf_okt.core.pipelines import Texts, answer_texts
 
 Features = dict[str, list[int]]
 _CHARACTERS_IN_A_TOKEN = 100
-"""At most. The rest of a long text is not worth tokenizing."""
+"""An upper bound. Text beyond it would be cut anyway, so it is not tokenized."""
 _TEXTS_AT_ONCE = 64
 
 

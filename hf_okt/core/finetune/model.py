@@ -106,7 +106,7 @@ def _make_room(backbone: PreTrainedModel, added_tokens: list[int]) -> None:
         own = {name for name, weight in backbone.named_parameters() if weight is output.weight}
         backbone._tied_weights_keys = {a: b for a, b in (backbone._tied_weights_keys or {}).items() if a not in own}
     if added_tokens and max(added_tokens) >= table.num_embeddings:
-        with torch.random.fork_rng([]):  # Under ZeRO-3 it draws otherwise, and new parts would start otherwise.
+        with torch.random.fork_rng([]):  # Resizing uses other random numbers under ZeRO-3. Keep them apart.
             backbone.resize_token_embeddings(max(added_tokens) + 1, mean_resizing=False)
 
 

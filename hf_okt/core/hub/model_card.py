@@ -51,7 +51,8 @@ def model_card(config: Any, repo_id: str, revision: str | None, evaluation: Mapp
     if backbone is None:
         base = "It has no base model."
     elif backbone:
-        base = f"Its base model is `{backbone}`" + f", at `{config.model_revision}`" * bool(config.model_revision) + "."
+        pinned = f", at `{config.model_revision}`" if config.model_revision else ""
+        base = f"Its base model is `{backbone}`{pinned}."
     else:
         base = "Its base model was a local folder, which you need a copy of: put its path in the place of `BACKBONE`."
         source.append('model_name_or_path="BACKBONE"')
@@ -65,7 +66,7 @@ def model_card(config: Any, repo_id: str, revision: str | None, evaluation: Mapp
         metadata=metadata.to_yaml(),
         name=repo_id.rpartition("/")[2],
         purpose=config.purpose(),
-        base=base + " This repository holds only the trained parts and the tokenizer." * (backbone is not None),
+        base=base if backbone is None else f"{base} This repository holds only the trained parts and the tokenizer.",
         source=", ".join(source),
         call=", ".join(f"{name}={value!r}" for name, value in config.example_request().items()),
         results=_results(evaluation) if evaluation else _NOT_EVALUATED,
@@ -84,11 +85,13 @@ def _results(evaluation: Mapping[str, Any]) -> str:
         return figure_text(values[metric], evaluation["intervals"][system].get(metric))
 
     settings = evaluation["settings"]
-    scope = f"the {settings['split']} split" + " (changed retries only)" * bool(settings.get("changed_retries"))
-    leak = " **These figures leak:** the model could see what it was asked to predict." * bool(
-        evaluation.get("leaking")
-    )
-    lines = [f"On {scope}, with 95% intervals.{leak}", "", "| Metric | Rows | Model | Baselines |", "|---|---|---|---|"]
+    scope = f"the {settings['split']} split"
+    if settings.get("changed_retries"):
+        scope += " (changed retries only)"
+    intro = f"On {scope}, with 95% intervals."
+    if evaluation.get("leaking"):
+        intro += " **These figures leak:** the model could see what it was asked to predict."
+    lines = [intro, "", "| Metric | Rows | Model | Baselines |", "|---|---|---|---|"]
     for metric in evaluation["model"]:
         baselines = [
             f"`{name}` {figure(name, values, metric)}"

@@ -115,7 +115,7 @@ def push_folder(
                 folder_path=staging,
                 revision=revision,
                 commit_message=commit_message or COMMIT_MESSAGE,
-                delete_patterns=list(TOKENIZER_FILES),  # Those of an earlier model would be loaded with this one.
+                delete_patterns=list(TOKENIZER_FILES),  # An earlier model's tokenizer must not stay behind.
             )
     if shared.has_tokenizer and not shared.model_name_or_path:
         logger.warning(
@@ -130,7 +130,8 @@ def push_folder(
 def push_saved(folder: Path, config: Any, repo_id: str, **options: Any) -> CommitInfo:
     """Push a model from the folder in which it stays."""
     kept = [f", {name}={options[name]!r}" for name in ("revision", "base_model") if options.get(name)]
-    kept += [", private=False"] * (options.get("private") is False)
+    if options.get("private") is False:
+        kept.append(", private=False")
     again = f"hf_okt.push_to_hub({str(folder)!r}, {repo_id!r}{''.join(kept)})"
     aftermath = f" The model in {folder} is intact: push it with {again}."
     return push_folder(folder, config, repo_id, metrics=folder / METRICS_FILE, aftermath=aftermath, **options)

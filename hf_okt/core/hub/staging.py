@@ -131,7 +131,7 @@ def stored_tokenizer(model: str | Path, trust_remote_code: bool = False, **hub: 
 
 
 def checked_tokenizer(source: str | Path, config: Any, trust_remote_code: bool, **hub: Any) -> PreTrainedTokenizerBase:
-    """Of a backbone or a stored model. Raises a ValueError where its files ask for more than a tokenizer."""
+    """Load a backbone's or a stored model's tokenizer. Files that ask for anything else raise a ValueError."""
     _check_settings(CONFIG_NAME, {"tokenizer_class": getattr(config, "tokenizer_class", None)})
     for name in (TOKENIZER_CONFIG, _SPECIAL_TOKENS):
         _check_settings(name, json_of(source, name, **hub))

@@ -14,7 +14,7 @@ from hf_okt.core.errors import UserError
 
 RECORD_SUFFIXES = (".jsonl", ".csv")
 RECORDS_FORMAT_VERSION = 1
-"""Of predictions and judged submissions, in whose every row it stands."""
+"""The format of predictions and of judged submissions. Every row states it."""
 _COURSE_TABLES = ("submissions", "problems")
 # What a spreadsheet would run as a formula. Leading quotes count, so that a guard can always be told from text.
 _NEEDS_GUARD = re.compile(r"'*(?:[\t\r]|\s*[=+@-])")

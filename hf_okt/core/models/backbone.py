@@ -174,10 +174,10 @@ def check_fits(settings: BackboneSettings, outline: PreTrainedModel, device: tor
 def import_bitsandbytes() -> None:
     """On some CPUs, its first import would download a kernel and run it. peft imports it wherever it is installed."""
     if importlib.util.find_spec("bitsandbytes"):
-        # One would say that the kernel is missing; the other, at each pass, that 8-bit products take fp16.
+        # These two loggers would warn that the kernel is missing, and at each pass that 8-bit products use fp16.
         for talker in ("backends.cpu.ops", "autograd._functions"):
             logging.getLogger(f"bitsandbytes.{talker}").setLevel(logging.ERROR)
-        # It goes without the kernel if this name cannot be called.
+        # bitsandbytes does without the kernel when the call of get_kernel fails.
         with replaced(importlib.import_module("kernels"), "get_kernel", None):
             importlib.import_module("bitsandbytes")
 

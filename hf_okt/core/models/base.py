@@ -90,7 +90,7 @@ class AdaptedConfig(TaskConfig, BackboneSettings):
     has_tokenizer: ClassVar[bool] = True
 
     def defining_settings(self) -> dict[str, Any]:
-        free = ("model_name_or_path", "model_revision", "quantization")  # It may have moved, or be loaded otherwise.
+        free = ("model_name_or_path", "model_revision", "quantization")  # The same backbone may be loaded anew.
         return {name: value for name, value in super().defining_settings().items() if name not in free}
 
     def shared(self, base_model: str | None = None) -> Self:
@@ -180,7 +180,7 @@ class TaskModel(PreTrainedModel):
         with replacing_together(Path(save_directory), last=CONFIG_NAME) as partial:
             save_file(weights, partial / SAFE_WEIGHTS_NAME, metadata={"format": "pt"})
             self.config.to_json_file(partial / CONFIG_NAME)
-            shutil.copymode(partial / CONFIG_NAME, partial / SAFE_WEIGHTS_NAME)  # safetensors lets no one else read.
+            shutil.copymode(partial / CONFIG_NAME, partial / SAFE_WEIGHTS_NAME)  # safetensors makes its file private.
 
     def push_to_hub(
         self,
@@ -275,7 +275,7 @@ class AdaptedModel(TaskModel):
         return not name.startswith("backbone.") or ".lora_" in name
 
     def unsharded_modules(self) -> list[torch.nn.Module]:
-        """These two may be tied, and are used at both ends of a pass, so they would be whole throughout anyway."""
+        """The input and output embeddings. They may be tied, and then are needed whole at both ends of a pass."""
         output = self.backbone.get_output_embeddings() if hasattr(self.backbone, "get_output_embeddings") else None
         return [self.get_input_embeddings(), *([] if output is None else [getattr(output, "base_layer", output)])]
 

@@ -51,7 +51,7 @@ def code_styles() -> str:
 def _lines(code: str) -> list[str]:
     lines = code.replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
     shown = [line if len(line) <= MAX_LINE_CHARACTERS else f"{line[:MAX_LINE_CHARACTERS]} [cut]" for line in lines]
-    return shown[:MAX_LINES] + [f"[{len(lines) - MAX_LINES:,} more lines]"] * (len(lines) > MAX_LINES)
+    return shown if len(lines) <= MAX_LINES else [*shown[:MAX_LINES], f"[{len(lines) - MAX_LINES:,} more lines]"]
 
 
 def _highlighted(lines: list[str], language: str | None) -> list[Line]:

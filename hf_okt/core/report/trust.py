@@ -45,7 +45,8 @@ def trust_in(
     comparisons = [_comparison(summary, metric, measures[metric], rules) for metric in shown]
     units = counted(max(summary["units"].values()), summary["unit"])
     verdicts = summaries({f"on the {summary['settings']['split']} split": comparisons})
-    verdicts += [(False, "These figures flatter the model: it could see what it was to predict.")] * summary["leaking"]
+    if summary["leaking"]:
+        verdicts.append((False, "These figures flatter the model: it could see what it was to predict."))
     return Trust(
         verdicts,
         f"The {summary['settings']['split']} split of {summary['data']}: {units}.",

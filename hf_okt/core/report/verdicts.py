@@ -28,7 +28,7 @@ class Measure:
     def text(self, value: float | None, signed: bool = False) -> str:
         if value is None:
             return "n/a"
-        sign = "+" * signed
+        sign = "+" if signed else ""
         return f"{value * 100:{sign}.1f}{'' if signed else '%'}" if self.is_share else f"{value:{sign}.3f}"
 
 
@@ -95,14 +95,15 @@ def _standing(comparisons: Sequence[Comparison]) -> tuple[bool, str]:
         return False, "there is too little data to tell whether the model beats simple rules"
     if not worse and not level:
         return True, "the model beats each of the simple rules that it was set against"
-    partly = " by every measure" * any(Verdict.BETTER in verdicts[name] for name in level)
-    parts = [f"is worse than {_rules(worse)}"] * bool(worse)
-    parts += [f"does not clearly beat {_rules(level)}{partly}"] * bool(level)
+    partly = " by every measure" if any(Verdict.BETTER in verdicts[name] for name in level) else ""
+    parts = [f"is worse than {_rules(worse)}"] if worse else []
+    if level:
+        parts.append(f"does not clearly beat {_rules(level)}{partly}")
     return False, f"the model {', and '.join(parts)}"
 
 
 def _rules(names: Sequence[str]) -> str:
-    return f"the simple rule{'s' * (len(names) > 1)} {_listed(names)}"
+    return f"the simple {'rule' if len(names) == 1 else 'rules'} {_listed(names)}"
 
 
 def _listed(words: Sequence[str]) -> str:

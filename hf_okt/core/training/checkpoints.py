@@ -25,7 +25,7 @@ MANIFEST_FORMAT_VERSION = 1
 
 
 def file_sizes(checkpoint: Path) -> dict[str, int]:
-    """Of the files that come before the manifest. A hidden one is what a killed write left behind."""
+    """The size of each file that is written before the manifest. Hidden files are left by killed writes."""
     names = {path.relative_to(checkpoint).as_posix() for path in checkpoint.rglob("*")}
     shown = (name for name in names - {MANIFEST_FILE, TRAINER_STATE_NAME} if "/." not in f"/{name}")
     return {name: (checkpoint / name).stat().st_size for name in shown if (checkpoint / name).is_file()}
@@ -65,7 +65,7 @@ def is_whole(checkpoint: Path) -> bool:
         manifest = json.loads((checkpoint / MANIFEST_FILE).read_bytes())
     except (OSError, ValueError):
         return False
-    check_version(manifest, MANIFEST_FORMAT_VERSION, checkpoint)  # A newer one must not be passed over, and lost.
+    check_version(manifest, MANIFEST_FORMAT_VERSION, checkpoint)  # Else a newer format would count as broken.
     return "files" in manifest and manifest["files"].items() <= file_sizes(checkpoint).items()
 
 

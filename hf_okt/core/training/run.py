@@ -110,7 +110,7 @@ def start_run(
         args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = "no", False, None
     if isinstance(config, AdaptedConfig):
         stored = stored_config(earlier) if earlier else {}
-        if stored.get("model_name_or_path") == config.model_name_or_path:  # Its branch may have moved on.
+        if stored.get("model_name_or_path") == config.model_name_or_path:  # The backbone's branch may have moved.
             config.model_revision = stored["model_revision"]
         config.model_name_or_path, config.model_revision = pinned_source(config)
     set_seed(args.seed)

@@ -74,8 +74,8 @@ class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
             # DataParallel cuts every tensor along its first axis, which is not the row in a history.
             args._n_gpu = 1
         super().__init__(model, args, *other, **named)
-        self.args.remove_unused_columns = False  # Our collators read the rows, and the model what they make of them.
-        self.args.hub_strategy = HubStrategy.END  # Checkpoints name students.
+        self.args.remove_unused_columns = False  # Our collators need columns that the model does not take.
+        self.args.hub_strategy = HubStrategy.END  # Checkpoints name students, so none is pushed.
         self.compute_metrics = self.compute_metrics or self.row_metrics
         self.loss_is_scaled_for_ga = True
         self._unlogged = torch.zeros(2, len(self.loss_parts), device=self.args.device)

@@ -34,7 +34,7 @@ class Segmenter:
         pieces = self._pieces([*words, *speakers])
         ends = list(accumulate(map(len, document["sentences"])))
         boundaries = set(ends)
-        opening, closing = ([tag] * marking.mark_sentence for tag in self.markers.sentence)
+        opening, closing = ([tag] if marking.mark_sentence else [] for tag in self.markers.sentence)
 
         def before(word: int, is_first: bool) -> list[int]:
             tags = opening if is_first or word in boundaries else []

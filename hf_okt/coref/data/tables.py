@@ -31,7 +31,7 @@ Placed = tuple[str, dict[str, Any]]
 
 def read_rows(source: Source, arguments: DataArguments) -> tuple[str, Table, list[Placed]]:
     """The format, the table, and its documents, which are yet to be checked."""
-    required = ["sentences", *["document", "subtoken_map"] * (arguments.format == "segments")]
+    required = ["sentences", "document", "subtoken_map"] if arguments.format == "segments" else ["sentences"]
     table = read_table(source, _COLUMNS, required, mapping=arguments.columns, encoding=arguments.encoding)
     check_mapping(arguments.columns, list(_COLUMNS), [table])
     if arguments.format == "segments" or table.found.keys() >= {"document", "subtoken_map", "offset"}:

@@ -15,7 +15,7 @@ class State(NamedTuple):
     position: int = 0
     """The next piece to copy."""
     starts: tuple[int, ...] = ()
-    """Of the open mentions, the innermost last."""
+    """Where each open mention starts. The innermost is last."""
     mentions: tuple[Mention, ...] = ()
     clusters: int = 0
     closing: bool = False
@@ -44,7 +44,7 @@ class Step(NamedTuple):
     clusters: Any
     position: Any
     start: Any
-    """Of the innermost open mention. Without one, the position."""
+    """Where the innermost open mention starts. If none is open, the current position."""
     depth: Any
     mentions: Any
 

@@ -26,7 +26,7 @@ class Beams:
     def __init__(self, sources: Sequence[Source], markers: Markers, width: int, max_opens: int | None) -> None:
         self.grammars = [grammar for source in sources for grammar in [Grammar(source, markers, max_opens)] * width]
         self.states = [State()] * len(self.grammars)
-        self._trails: list[Any] = [None] * len(self.grammars)  # Each is the last token, and the trail before it.
+        self._trails: list[Any] = [None] * len(self.grammars)  # A trail is (last token, earlier trail).
 
     def steps(self, device: torch.device) -> torch.Tensor:
         """(beams, 1, a `Step`)."""

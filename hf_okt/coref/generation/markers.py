@@ -104,4 +104,5 @@ class Markers:
         """The actions that end a mention."""
         if self.marking.integer:
             return [SEPARATE, *(FIRST_LABEL + int(digit) for digit in str(cluster)), CLOSE]
-        return [CLOSE] * bool(self.marking.add_mention_end) + [NEW if is_new else FIRST_LABEL + cluster]
+        label = NEW if is_new else FIRST_LABEL + cluster
+        return [CLOSE, label] if self.marking.add_mention_end else [label]

@@ -138,12 +138,12 @@ def _of_records(text: str, source: str, form: str | None, unnamed: Counter[str])
             students[record.student or _name_for(record.interactions, unnamed)] += record.interactions
     empty = [number for number, record in enumerate(records, 1) if not record.interactions]
     again = len(records) - len(empty) - len(students)
-    warnings = [f"{source}: {again:,} records go on from an earlier one of the same student."] * bool(again)
+    warnings = [f"{source}: {again:,} records go on from an earlier one of the same student."] if again else []
     return _Log(form, students, {}, warnings, [Skipped("no interactions", source, "record", empty)])
 
 
 def _name_for(interactions: list[Interaction], unnamed: Counter[str]) -> str:
-    """Of the content, so that a record stays in its split whatever its file is called and wherever it stands there."""
+    """A name made of the record's content, so that it keeps its split in any file and at any place in one."""
     digest = hashlib.sha256(repr([each[:3] for each in interactions]).encode()).hexdigest()[:12]
     unnamed[digest] += 1
     return f"{digest}#{unnamed[digest]}"

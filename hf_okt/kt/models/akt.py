@@ -68,7 +68,7 @@ class AKTModel(KTModel):
 
     def logits(self, batch: Batch) -> torch.Tensor:
         skills, difficulties = self.skills(batch.skill_ids), self.difficulties(batch.question_ids)
-        answer_ids = batch.input_ids.roll(-1, 1)  # Each beside its own question. The masks do the shifting.
+        answer_ids = batch.input_ids.roll(-1, 1)  # Each answer is at its own question's position. The masks shift it.
         variations = self.skill_variations(batch.skill_ids) + self.answer_variations(answer_ids)
         knowledge = skills + self.answers(answer_ids) + difficulties.detach() * variations
         positions = torch.arange(skills.shape[1], device=skills.device)

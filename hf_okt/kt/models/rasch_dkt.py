@@ -27,7 +27,7 @@ class RaschDKTModel(DKTModel):
 
     def logits(self, batch: Batch) -> torch.Tensor:
         difficulties = self.difficulties(batch.question_ids)
-        answered = difficulties.detach().roll(1, 1)  # What comes round to the start meets padding, whose vector is 0.
+        answered = difficulties.detach().roll(1, 1)  # The last rolls to the start, where the input is padding.
         inputs = self.inputs(batch.input_ids) + answered * self.variations(batch.input_ids)
         return self.trace(inputs, batch) - difficulties[..., 0]
 

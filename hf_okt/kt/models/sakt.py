@@ -43,7 +43,7 @@ class SAKTModel(KTModel):
         self.inputs = SkillEmbedding(config, size, 0.3, answers=True)
         self.skills = SkillEmbedding(config, size, 0.3)
         self.positions = nn.Embedding(config.max_len + 1, size)
-        # They start along one line, so that attending to what is recent is only one direction to learn.
+        # The positions start along one line, so that attending to recent answers is one direction to learn.
         with torch.no_grad():
             self.positions.weight.copy_(torch.linspace(-1, 1, config.max_len + 1)[:, None] * torch.randn(size))
         self.blocks = nn.ModuleList(SAKTBlock(config) for _ in range(config.num_layers))

@@ -1,16 +1,15 @@
 """A student's mastery of some skills over time."""
 
-import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hf_okt.core.report.charts import Chart, figure
+from hf_okt.core.report.charts import Chart, figure, plain
 from hf_okt.kt.inference import Pipeline
 
-# They can be told apart without red-green vision.
+# These colours can be told apart without red-green vision.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#1d2630", "#8a94a0")
 MAX_SKILLS_SHOWN = len(_COLOURS)
 _MOMENTS = 25
@@ -54,7 +53,7 @@ def _over_time(moments: list[int], curves: Mapping[str, np.ndarray], tried: Sequ
         {
             "type": "scatter",
             "mode": "lines",
-            "name": html.escape(skill, quote=False),  # Plotly reads tags in its labels.
+            "name": plain(skill),
             "x": moments,
             "y": curve.round(3).tolist(),
             "line": {"color": colour, "width": 2.5} if count else {"color": colour, "width": 1.5, "dash": "dot"},
