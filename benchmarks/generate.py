@@ -21,7 +21,7 @@ from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.models.backbone import SMALL_MODEL
 from hf_okt.core.models.lora import merged_lora
 from hf_okt.okt.data.prompts import GENERATED_TOKENS
-from hf_okt.okt.evaluation.command import is_changed_retry
+from hf_okt.okt.evaluation.summary import is_changed_retry
 from hf_okt.okt.folder import collator_for, load_model
 from hf_okt.okt.generation.generator import GenerationArguments, Generator
 

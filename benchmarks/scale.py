@@ -39,7 +39,7 @@ def write_course(path: Path, submissions: int, by_one_student: int) -> None:
 class Preparer:
     def prepare(self, path: Path, cache: Path) -> float:
         from hf_okt import load_dataset
-        from hf_okt.okt.data.history import Histories
+        from hf_okt.courses.history import Histories
         from hf_okt.okt.model.configuration import OKTConfig
 
         start = time.perf_counter()

@@ -22,9 +22,9 @@ from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.courses.reading import read_course
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.evaluation import baselines
-from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
+from hf_okt.okt.inference.course_under_model import CourseUnderModel, parse_for_model
 from hf_okt.okt.report.checks import MEASURES, RULES, auc_of
 from hf_okt.okt.task import OKTTask
 

@@ -12,10 +12,10 @@ from transformers import DataCollatorWithPadding, PreTrainedTokenizerBase
 
 from hf_okt.core.arguments import settings_of
 from hf_okt.core.models.losses import IGNORED
-from hf_okt.okt.data.features import STEP_OUTCOMES, centred
-from hf_okt.okt.data.history import Histories, History, ProblemView, Submission, Window
+from hf_okt.courses.features import STEP_OUTCOMES, centred
+from hf_okt.courses.history import Histories, History, ProblemView, Submission, Window
+from hf_okt.courses.targets import targets_of
 from hf_okt.okt.data.prompts import Example, Prompter, PromptSettings, Tokens
-from hf_okt.okt.data.targets import targets_of
 
 Row = Mapping[str, Any]
 

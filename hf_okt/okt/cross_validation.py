@@ -1,10 +1,10 @@
 """`hf-okt cross-validate okt`: train and evaluate once for each fold of students."""
 
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt.evaluation.command import EvaluationArguments
+from hf_okt.okt.evaluation.figures import HEADLINE
 from hf_okt.okt.evaluation.program_checks import available_judge
 from hf_okt.okt.evaluation.results import Effort
-from hf_okt.okt.scoring import HEADLINE
+from hf_okt.okt.evaluation.summary import EvaluationArguments
 
 SHOWN = [*HEADLINE, "swap_gain"]
 

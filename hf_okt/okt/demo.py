@@ -18,16 +18,16 @@ from hf_okt.core.io.writing import write_records
 from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.tables import course_to_frame
+from hf_okt.courses.history import Histories, Submission
 from hf_okt.courses.simulated.students import simulate_course
 from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.okt import defaults, training
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.history import Histories, Submission
-from hf_okt.okt.evaluation.command import EvaluationArguments, evaluate, show
+from hf_okt.okt.evaluation.summary import EvaluationArguments, evaluate, show
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.inference.answers import forecast
-from hf_okt.okt.inference.loading import CourseUnderModel
-from hf_okt.okt.report.command import ReportArguments, write_report
+from hf_okt.okt.inference.course_under_model import CourseUnderModel
+from hf_okt.okt.report.contents import ReportArguments, write_report
 
 _PROGRAM_TOKENS = 64
 _RECIPE = {

@@ -11,8 +11,8 @@ from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.hub.staging import stored_tokenizer
 from hf_okt.core.models.base import stored_config
+from hf_okt.courses.history import Histories
 from hf_okt.okt.collator import DataCollatorForGranularDKT, DataCollatorForOKT
-from hf_okt.okt.data.history import Histories
 from hf_okt.okt.data.pass_fail import DataCollatorForPassFail
 from hf_okt.okt.data.prompts import PromptSettings
 from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig

@@ -8,7 +8,7 @@ from hf_okt.core.errors import UserError
 from hf_okt.okt.folder import collator_for, load_model, read_record
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.inference.answers import forecast
-from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.inference.network import Predictor
 from hf_okt.okt.inference.requests import GivenHistory, GivenProblem, Requests
 
 

@@ -8,8 +8,8 @@ from hf_okt.core.task import Task, lazy
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.builder import CourseBuilder
 from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.inspection import InspectionArguments
 from hf_okt.okt.data.splitting import kept_rows, student_folds
-from hf_okt.okt.inspection import InspectionArguments
 
 
 class OKTTask(Task):
@@ -17,25 +17,25 @@ class OKTTask(Task):
 
     data_flags = DataArguments
     inspect_flags = InspectionArguments
-    export_flags = lazy(".export:ExportArguments")
-    loading_flags = lazy(".inference.loading:LoadingArguments")
-    evaluate_flags = lazy([".evaluation.command:EvaluationArguments", "hf_okt.judge.arguments:JudgeArguments"])
-    predict_flags = lazy([".prediction:PredictionArguments", ".generation.generator:GenerationArguments"])
-    report_flags = lazy([".report.command:ReportArguments"])
+    export_flags = lazy(".data.export:ExportArguments")
+    loading_flags = lazy(".inference.course_under_model:LoadingArguments")
+    evaluate_flags = lazy([".evaluation.summary:EvaluationArguments", "hf_okt.judge.arguments:JudgeArguments"])
+    predict_flags = lazy([".inference.prediction:PredictionArguments", ".generation.generator:GenerationArguments"])
+    report_flags = lazy([".report.contents:ReportArguments"])
     cross_validate_flags = lazy([".evaluation.results:Effort", "hf_okt.judge.arguments:JudgeArguments"])
 
-    inspect = lazy(".inspection:inspect")
-    export = lazy(".export:export")
+    inspect = lazy(".data.inspection:inspect")
+    export = lazy(".data.export:export")
     train = lazy(".training:train")
     config = lazy(".folder:load_config")
     pipeline = pipeline_class = lazy(".pipeline:Pipeline")
-    load = lazy(".inference.loading:CourseUnderModel")
-    evaluate = lazy(".evaluation.command:evaluate")
-    show = lazy(".evaluation.command:show")
-    predict = lazy(".prediction:predict")
-    report = lazy(".report.command:write_report")
-    figures = lazy(".scoring:figures")
-    main_rows = lazy(".scoring:main_rows")
+    load = lazy(".inference.course_under_model:CourseUnderModel")
+    evaluate = lazy(".evaluation.summary:evaluate")
+    show = lazy(".evaluation.summary:show")
+    predict = lazy(".inference.prediction:predict")
+    report = lazy(".report.contents:write_report")
+    figures = lazy(".evaluation.figures:figures")
+    main_rows = lazy(".evaluation.figures:main_rows")
     headline = lazy(".cross_validation:SHOWN")
     fold_evaluation = lazy(".cross_validation:fold_evaluation")
 

@@ -15,7 +15,7 @@ from hf_okt.core.training.samplers import SpreadSampler, data_seed
 from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.folder import record_of
-from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.inference.network import Predictor
 from hf_okt.okt.model.calibration import fit_calibration, uncalibrated
 from hf_okt.okt.model.modeling import OKTModel
 

@@ -12,11 +12,11 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.models import backbone
 from hf_okt.core.training import run as runs
 from hf_okt.core.training.checkpoints import check_same_run
+from hf_okt.courses.history import Histories
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.builder import CourseBuilder
 from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.history import Histories
 from hf_okt.okt.data.pass_fail import per_test
 from hf_okt.okt.defaults import OUTCOME_TRAINING, RunArguments, settle_length
 from hf_okt.okt.folder import collator_for

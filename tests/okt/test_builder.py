@@ -7,8 +7,8 @@ import pytest
 
 import hf_okt
 from hf_okt import OKTConfig, UserError
+from hf_okt.courses.history import Histories
 from hf_okt.okt.builder import CourseBuilder
-from hf_okt.okt.data.history import Histories
 from hf_okt.okt.data.rows import to_rows
 
 

@@ -10,7 +10,7 @@ from transformers import DataCollatorWithPadding
 from hf_okt import DataCollatorForOKT, UserError
 from hf_okt.core.models.losses import IGNORED
 from hf_okt.courses.course import Course, Problem, TestCase
-from hf_okt.okt.data.history import Histories
+from hf_okt.courses.history import Histories
 from hf_okt.okt.data.pass_fail import DataCollatorForPassFail, per_test
 from hf_okt.okt.data.rows import describe, to_rows
 from hf_okt.okt.trainer import by_student

@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 import hf_okt
 from hf_okt.cli import main
 from hf_okt.courses.formats.tables import course_to_frame
+from hf_okt.courses.history import Histories
 from hf_okt.courses.simulated.students import simulate_course
 from hf_okt.judge import sandbox_problem
-from hf_okt.okt.data.history import Histories
 from hf_okt.okt.evaluation import baselines
 from hf_okt.okt.evaluation.swap import find_donors
 from hf_okt.okt.generation.generator import Generator

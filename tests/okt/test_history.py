@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import hf_okt
-from hf_okt.okt.data.history import Histories
+from hf_okt.courses.history import Histories
 from hf_okt.okt.evaluation import baselines
 from hf_okt.okt.folder import collator_for
 

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 import hf_okt
 from hf_okt import GranularDKTModel, OKTModel, UserError
 from hf_okt.core.models.losses import IGNORED
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.model.modeling import start_tests_from_text
 
 EVERYTHING = ["state", "features", "prompt"]

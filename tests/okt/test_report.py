@@ -12,9 +12,10 @@ from hf_okt.cli import main
 from hf_okt.core.report.verdicts import Verdict
 from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.courses.simulated.students import simulate_course
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.folder import load_model
-from hf_okt.okt.report import checks, command, evaluated
+from hf_okt.okt.report import checks, evaluated
+from hf_okt.okt.report import contents as command
 from hf_okt.okt.report.classroom import AT_ONCE, IN_THE_END, UNSCORED, UNSOLVED
 
 SIMULATED = simulate_course(students=40)

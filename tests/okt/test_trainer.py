@@ -7,9 +7,9 @@ from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 import hf_okt
 from hf_okt import DataCollatorForOKT, OKTConfig, OKTModel, OKTTrainer, OKTTrainingArguments, UserError
 from hf_okt.core.training.samplers import SpreadSampler
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.inference.network import Predictor
 from hf_okt.okt.model.calibration import fit_calibration
 
 

@@ -20,7 +20,7 @@ from hf_okt.core.distributed.launch import check_launch
 from hf_okt.core.models import backbone
 from hf_okt.okt.defaults import parse
 from hf_okt.okt.folder import collator_for, load_model
-from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.inference.network import Predictor
 
 ROOT = Path(__file__).parents[2]
 needs_bitsandbytes = pytest.mark.skipif(

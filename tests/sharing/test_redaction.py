@@ -16,7 +16,7 @@ from hf_okt.courses.privacy.redaction import redacted
 from hf_okt.courses.privacy.roster import read_roster
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.data.prompts import Tokens
-from hf_okt.okt.inference.loading import CourseUnderModel, parse_for_model
+from hf_okt.okt.inference.course_under_model import CourseUnderModel, parse_for_model
 
 ROSTER = """\
 name,student id,email

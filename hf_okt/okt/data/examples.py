@@ -6,10 +6,10 @@ from typing import Any
 from hf_okt.core.data.splits import shuffled
 from hf_okt.core.models.backbone import BackboneSettings, load_tokenizer
 from hf_okt.courses.course import Course
+from hf_okt.courses.history import Histories
 from hf_okt.okt.builder import cleaned
 from hf_okt.okt.collator import DataCollatorForOKT
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.history import Histories
 from hf_okt.okt.data.rows import describe, to_rows
 from hf_okt.okt.data.splitting import kept_rows
 

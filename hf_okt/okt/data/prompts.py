@@ -13,7 +13,7 @@ from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from hf_okt.core.arguments import at_least, check_choices, option
 from hf_okt.core.errors import UserError
-from hf_okt.okt.data.history import ProblemView, Submission
+from hf_okt.courses.history import ProblemView, Submission
 
 CODE_CUE = " Student written code:"
 GENERATED_TOKENS = 400

@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 from hf_okt.core.data.splits import shuffled
 from hf_okt.core.evaluation.cross_fit import FOLDS, across_folds
-from hf_okt.okt.data.features import ATTEMPT_FEATURES, RUNNING_FEATURES, centred
-from hf_okt.okt.data.history import Histories
-from hf_okt.okt.data.targets import targets_of
+from hf_okt.courses.features import ATTEMPT_FEATURES, RUNNING_FEATURES, centred
+from hf_okt.courses.history import Histories
+from hf_okt.courses.targets import targets_of
 
 _HISTORY = [f"history_{position}" for position in range(RUNNING_FEATURES + ATTEMPT_FEATURES)]
 _MEAN_SCORE = _HISTORY[0]

@@ -11,12 +11,12 @@ import pandas as pd
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import shuffled
 from hf_okt.courses.privacy.comments import own_mask
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.collator import Row
-from hf_okt.okt.data.targets import Kind
 from hf_okt.okt.evaluation import baselines
 from hf_okt.okt.evaluation.swap import SWAPS, find_donors, swapped_rows
 from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.loading import CourseUnderModel
+from hf_okt.okt.inference.course_under_model import CourseUnderModel
 
 Result = dict[str, Any]
 _PROMPTS = 500

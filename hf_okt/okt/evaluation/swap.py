@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hf_okt.okt.data.history import Histories
+from hf_okt.courses.history import Histories
 from hf_okt.okt.data.rows import key_of
 
 SWAPS = {

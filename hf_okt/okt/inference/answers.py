@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.errors import UserError
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.collator import Row
-from hf_okt.okt.data.targets import Kind
 from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.inference.network import Predictor
 
 
 def forecast(

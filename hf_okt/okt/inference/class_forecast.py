@@ -12,15 +12,15 @@ from hf_okt.core.arguments import option
 from hf_okt.core.data.splits import SPLITS
 from hf_okt.core.errors import UserError, listing
 from hf_okt.courses.as_of import cutoff_of, time_text
+from hf_okt.courses.history import Histories
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.history import Histories
+from hf_okt.okt.data.catalogue import Catalogue
 from hf_okt.okt.data.rows import to_rows
 from hf_okt.okt.data.splitting import kept_rows
 from hf_okt.okt.folder import collator_for
-from hf_okt.okt.inference.catalogue import Catalogue
-from hf_okt.okt.inference.loading import CourseUnderModel
+from hf_okt.okt.inference.course_under_model import CourseUnderModel
+from hf_okt.okt.inference.network import Predictor
 from hf_okt.okt.inference.next_submissions import followed_by
-from hf_okt.okt.inference.predictor import Predictor
 
 logger = logging.getLogger(__name__)
 

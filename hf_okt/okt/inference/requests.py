@@ -12,8 +12,8 @@ from hf_okt.core.tables.columns import Wanted, parse_mapping
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.tables import SUBMISSION_NAMES, course_from_frames
+from hf_okt.courses.history import Histories
 from hf_okt.courses.privacy.comments import without_comments
-from hf_okt.okt.data.history import Histories
 from hf_okt.okt.data.rows import describe, key_of, to_rows
 from hf_okt.okt.model.configuration import OKTConfig
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.targets import Kind
 
 
 def uncalibrated() -> list[list[float]]:

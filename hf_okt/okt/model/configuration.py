@@ -9,9 +9,9 @@ from datasets import DatasetDict
 from hf_okt.core.arguments import at_least, check_choices, option, settings_of, within
 from hf_okt.core.errors import UserError
 from hf_okt.core.models.base import AdaptedConfig
-from hf_okt.okt.data.history import Histories
+from hf_okt.courses.history import Histories
+from hf_okt.courses.targets import Kind, targets_of
 from hf_okt.okt.data.prompts import PromptSettings
-from hf_okt.okt.data.targets import Kind, targets_of
 from hf_okt.okt.model.calibration import uncalibrated
 
 

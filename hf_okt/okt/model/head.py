@@ -7,8 +7,8 @@ from torch import nn
 from torch.nn import functional
 
 from hf_okt.core.models.losses import IGNORED
-from hf_okt.okt.data.features import ATTEMPT_FEATURES, RUNNING_FEATURES
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.features import ATTEMPT_FEATURES, RUNNING_FEATURES
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.model.configuration import OKTConfig
 
 _TEXT_RANK = 8

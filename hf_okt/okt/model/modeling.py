@@ -18,9 +18,9 @@ from hf_okt.core.models.base import AdaptedModel
 from hf_okt.core.models.losses import IGNORED, TaskOutput, weighted_loss
 from hf_okt.core.models.packing import allow_packing, packed, packs
 from hf_okt.core.models.token_losses import token_losses
+from hf_okt.courses.targets import text_of
 from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.data.prompts import PromptSettings
-from hf_okt.okt.data.targets import text_of
 from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig, catalogue_of
 from hf_okt.okt.model.head import OutcomeHead, trained_targets
 from hf_okt.okt.model.state import KnowledgeState, embed_texts

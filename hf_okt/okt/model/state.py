@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from hf_okt.core.errors import UserError
-from hf_okt.okt.data.features import STEP_OUTCOMES
+from hf_okt.courses.features import STEP_OUTCOMES
 from hf_okt.okt.model.configuration import OKTConfig
 from hf_okt.okt.model.encoders import BUILT_IN, own_encoder
 

@@ -10,7 +10,7 @@ from hf_okt.core.evaluation.bootstrap import Figure
 from hf_okt.core.report import charts
 from hf_okt.core.report.page import counted, percent
 from hf_okt.core.report.verdicts import Comparison, Measure, compare
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.evaluation import baselines
 from hf_okt.okt.evaluation.swap import find_donors, swapped_rows
 from hf_okt.okt.inference.answers import outcomes_by_row

@@ -11,7 +11,7 @@ import pandas as pd
 from hf_okt.core.data.splits import shuffled
 from hf_okt.courses.as_of import time_text
 from hf_okt.courses.course import SUBMISSION_COLUMNS
-from hf_okt.okt.data.history import Submission
+from hf_okt.courses.history import Submission
 from hf_okt.okt.inference.answers import outcomes_by_row
 from hf_okt.okt.inference.class_forecast import Outlook, first_tries, reached
 from hf_okt.okt.inference.next_submissions import has_several_scopes

@@ -9,7 +9,7 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.metrics_file import METRICS_FILE, stored_evaluation
 from hf_okt.core.report.page import counted
 from hf_okt.core.report.verdicts import MODEL, Comparison, Measure, Standing, verdict_of
-from hf_okt.okt.data.targets import Kind
+from hf_okt.courses.targets import Kind
 from hf_okt.okt.report.checks import MEASURES, RULES, SWAPPED, Check
 
 _OF_OUTCOMES = {"pass_auc": MEASURES[Kind.FULL_MARKS], "test_auc": MEASURES[Kind.TEST]}

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from hf_okt.core.report import charts
 from hf_okt.core.report.listings import Line, listing_of, side_by_side
-from hf_okt.okt.data.history import Submission
+from hf_okt.courses.history import Submission
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.report.classroom import Classroom, Student
 

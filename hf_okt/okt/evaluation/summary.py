@@ -10,13 +10,13 @@ from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation import summary as scoring
+from hf_okt.courses.history import Histories
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt.data.history import Histories
+from hf_okt.okt.evaluation.figures import HEADLINE, summarise
 from hf_okt.okt.evaluation.program_checks import add_codebleu, add_verdicts, available_judge
 from hf_okt.okt.evaluation.results import Effort, Results
 from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.loading import CourseUnderModel
-from hf_okt.okt.scoring import HEADLINE, summarise
+from hf_okt.okt.inference.course_under_model import CourseUnderModel
 
 
 @dataclass

@@ -13,7 +13,7 @@ from hf_okt.core.report.trust import BaseReportArguments
 from hf_okt.core.report.verdicts import summaries
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
-from hf_okt.okt.inference.loading import CourseUnderModel
+from hf_okt.okt.inference.course_under_model import CourseUnderModel
 from hf_okt.okt.report.checks import RULES, Check, check_forecasts
 from hf_okt.okt.report.classroom import Classroom
 from hf_okt.okt.report.evaluated import last_evaluation

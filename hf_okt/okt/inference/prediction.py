@@ -12,7 +12,7 @@ from hf_okt.core.predictions import BasePredictionArguments
 from hf_okt.okt.generation.generator import GenerationArguments
 from hf_okt.okt.inference.answers import forecast
 from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
-from hf_okt.okt.inference.loading import CourseUnderModel
+from hf_okt.okt.inference.course_under_model import CourseUnderModel
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from hf_okt.core.distributed.processes import batched, sharded
 from hf_okt.core.models.lora import merged_lora
+from hf_okt.courses.targets import Kind, targets_of
 from hf_okt.okt.collator import Row
-from hf_okt.okt.data.targets import Kind, targets_of
 from hf_okt.okt.generation.generator import GenerationArguments, Generator
 from hf_okt.okt.model.modeling import OKTOutput, TracingModel
 

@@ -14,12 +14,12 @@ from hf_okt.core.errors import UserError, listing
 from hf_okt.core.models.base import stored_config
 from hf_okt.core.models.loading import BackboneLoadingArguments, load_as_asked
 from hf_okt.courses.course import Course
+from hf_okt.courses.history import Histories
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.builder import CourseBuilder
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.history import Histories
 from hf_okt.okt.folder import collator_for, load_model, read_record
-from hf_okt.okt.inference.predictor import Predictor
+from hf_okt.okt.inference.network import Predictor
 
 logger = logging.getLogger(__name__)
 

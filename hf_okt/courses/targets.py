@@ -3,7 +3,7 @@
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from hf_okt.okt.data.history import Attempt, ProblemView, Submission
+from hf_okt.courses.history import Attempt, ProblemView, Submission
 
 
 class Kind(IntEnum):

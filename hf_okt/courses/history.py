@@ -19,7 +19,7 @@ from datasets import Dataset
 
 from hf_okt.core.errors import UserError
 from hf_okt.courses.course import SUBMISSION_COLUMNS
-from hf_okt.okt.data.features import attempt_features, running_features, step_outcomes
+from hf_okt.courses.features import attempt_features, running_features, step_outcomes
 from hf_okt.okt.data.rows import PROBLEM_COLUMNS, key_of, label_type_of
 
 
