@@ -19,10 +19,9 @@ import hf_okt
 from hf_okt.core.data.splits import shuffled
 from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.models.backbone import SMALL_MODEL
-from hf_okt.core.models.lora import merged_lora
+from hf_okt.core.models.lora import with_lora_merged
 from hf_okt.okt.data.prompts import GENERATED_TOKENS
 from hf_okt.okt.evaluation.summary import is_changed_retry
-from hf_okt.okt.folder import collator_for, load_model
 from hf_okt.okt.generation.generator import GenerationArguments, Generator
 
 Rows = list[dict[str, str]]
@@ -37,14 +36,16 @@ class Run(NamedTuple):
 
 class Writer:
     def __init__(self, model: str) -> None:
-        self.model, self.tokenizer = load_model(model)
+        tracer = hf_okt.pipeline(model)
+        self.model, self.tokenizer = tracer.model, tracer.tokenizer
 
     def read(self, data: str, retries: bool) -> Rows:
         """Take up a course, and return its first attempts or changed retries in a seeded order."""
         course = hf_okt.load_dataset("okt", data, attempts="all" if retries else "first")
-        self.collator = collator_for(self.model.config, self.tokenizer, course)
-        histories = self.collator.histories
-        names = [name for name in histories.submissions if not retries or is_changed_retry(histories, name)]
+        self.collator = self.model.config.collator(self.tokenizer, course)
+        names = [
+            name for name, query in self.collator.histories.recorded.items() if not retries or is_changed_retry(query)
+        ]
         return [{"submission": name} for name in shuffled(names, 0)]
 
     def timed(self, method: str, *arguments: Any) -> Run:
@@ -55,27 +56,25 @@ class Writer:
         return Run(sum(lengths) / seconds, programs, lengths)
 
     def ours(self, rows: Rows, tokens: int) -> list[str]:
-        return [program for (program,) in Generator(self.model, self.collator, GenerationArguments(tokens))(rows)]
+        generator = Generator(self.model, self.collator, GenerationArguments(tokens))
+        return [program for (program,) in generator(self.collator.queries(rows))]
 
     @torch.no_grad()
     def generate(self, rows: Rows, tokens: int, size: int, cache: str) -> list[str]:
-        backbone, eos = self.model.backbone, self.tokenizer.eos_token_id
+        backbone, eos = with_lora_merged(self.model.backbone), self.tokenizer.eos_token_id
         backbone.set_attn_implementation("sdpa")
         backbone.generation_config = GenerationConfig(eos_token_id=eos, pad_token_id=eos, cache_implementation=cache)
         order = torch.tensor([len(example.prompt) for example in self.collator.examples(rows)]).argsort()
         programs = [""] * len(rows)
-        with merged_lora(backbone):
-            for positions in order.split(size):
-                batch = send_to_device(self.collator.for_generation([rows[p] for p in positions]), backbone.device)
-                outputs = backbone.generate(
-                    inputs_embeds=self.model.embed_prompts(**batch),
-                    attention_mask=batch["attention_mask"],
-                    max_new_tokens=min(tokens, self.model.config.max_length - batch["input_ids"].shape[1]),
-                )
-                for position, output in zip(positions, outputs, strict=True):
-                    programs[position] = self.tokenizer.decode(
-                        output[output != eos], clean_up_tokenization_spaces=False
-                    )
+        for positions in order.split(size):
+            batch = send_to_device(self.collator.for_generation([rows[p] for p in positions]), backbone.device)
+            outputs = backbone.generate(
+                inputs_embeds=self.model.embed_prompts(**batch),
+                attention_mask=batch["attention_mask"],
+                max_new_tokens=min(tokens, self.model.config.max_length - batch["input_ids"].shape[1]),
+            )
+            for position, output in zip(positions, outputs, strict=True):
+                programs[position] = self.tokenizer.decode(output[output != eos], clean_up_tokenization_spaces=False)
         return programs
 
 

@@ -39,15 +39,14 @@ def write_course(path: Path, submissions: int, by_one_student: int) -> None:
 class Preparer:
     def prepare(self, path: Path, cache: Path) -> float:
         from hf_okt import load_dataset
-        from hf_okt.courses.history import Histories
+        from hf_okt.okt.data.rows import histories_of
         from hf_okt.okt.model.configuration import OKTConfig
 
         start = time.perf_counter()
         course = load_dataset("okt", path, cache_dir=str(cache))
-        histories = Histories.of(course)
+        histories = histories_of(course)
         OKTConfig().learn_course(histories, course["train"]["submission"])
-        for name, submission in histories.submissions.items():
-            histories[name].features(submission.problem)
+        assert all(query.features for query in histories.recorded.values())
         return time.perf_counter() - start
 
 

@@ -21,10 +21,10 @@ from hf_okt.core.report.verdicts import compare
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.tables import course_to_frame
+from hf_okt.courses.outcome_model import predict_outcomes
 from hf_okt.courses.reading import read_course
 from hf_okt.courses.targets import Kind
-from hf_okt.okt.evaluation import baselines
-from hf_okt.okt.inference.course_under_model import CourseUnderModel, parse_for_model
+from hf_okt.okt.evaluation.baselines import outcome_baselines
 from hf_okt.okt.report.checks import MEASURES, RULES, auc_of
 from hf_okt.okt.task import OKTTask
 
@@ -32,32 +32,30 @@ RECIPE = {"model_type": "granular_dkt", "save_strategy": "no", "logging_strategy
 
 
 def forecasts(course: Course, split: dict[str, str], flags: Sequence[str]) -> pd.DataFrame:
-    """Each held-out test that has a history, with its label and every system's probability."""
+    """Each held-out test that has a history, once for each system, with its label and probability."""
     rows = course.submissions[course.submissions["student"].isin(list(split))]
     with tempfile.TemporaryDirectory() as folder:
         data, split_file, model = (str(Path(folder, name)) for name in ("course.parquet", "split.csv", "model"))
         course_to_frame(replace(course, submissions=rows)).to_parquet(data)
         pd.Series(split, name="split").rename_axis("student").to_csv(split_file)
         train.main(OKTTask(), ["--data", data, "--split_file", split_file, "--output_dir", model, *flags], RECIPE)
-        setting = CourseUnderModel(*parse_for_model("benchmark", [model, "--data", data], []))
-    asked = [name for name in setting.submissions_in("test") if setting.histories[name].length]
-    known, targets = (
-        baselines.target_table(setting.histories, names).loc[lambda table: table["kind"] == Kind.TEST]
-        for names in (setting.submissions_in("train"), asked)
-    )
-    own = setting.predictor.outcomes([{"submission": name} for name in asked])
-    return targets.join(baselines.outcome_baselines(known, targets)).merge(own[["submission", "key", "probability"]])
+        setting = OKTTask().load(*OKTTask().parse_for_model("benchmark", [model, "--data", data], []))
+        systems = {"model": setting.predictor, **outcome_baselines(setting.queries_in("train"), [Kind.TEST])}
+    asked = [query for query in setting.queries_in("test") if query.history.length]
+    tables = [predict_outcomes(system, asked).assign(system=name) for name, system in systems.items()]
+    return pd.concat(tables).query(f"kind == {int(Kind.TEST)}")
 
 
 def show(size: int, table: pd.DataFrame) -> None:
-    rivals = {label: auc_of(table, Kind.TEST, rule) for rule, (label, _) in RULES.items()}
-    found = compare(MEASURES[Kind.TEST], auc_of(table, Kind.TEST, "probability"), rivals)
+    systems = dict(list(table.groupby("system")))
+    rivals = {label: auc_of(systems[rule], Kind.TEST) for rule, (label, _) in RULES.items()}
+    found = compare(MEASURES[Kind.TEST], auc_of(systems["model"], Kind.TEST), rivals)
     rows = [[found.model.name, figure_text(found.model.value, found.model.interval), ""]]
     rows += [
         [s.name, figure_text(s.value, s.interval), figure_text(s.difference, s.difference_interval, True)]
         for s in found.rivals
     ]
-    title = f"{size} students in training; {table['student'].nunique()} scored, on {len(table):,} tests"
+    title = f"{size} students in training; {table['student'].nunique()} scored, on {len(systems['model']):,} tests"
     print_table(title, ["system", "per-test AUC", "model minus rule"], rows)
 
 

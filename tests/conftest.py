@@ -117,7 +117,6 @@ def make_model(backbones, course, tokenizer):
 
     from hf_okt import OKTConfig, OKTModel
     from hf_okt.core.models.backbone import load_backbone
-    from hf_okt.okt.folder import collator_for
 
     def make(backbone="llama", course=course, shaken=True, **settings):
         small = {
@@ -135,7 +134,7 @@ def make_model(backbones, course, tokenizer):
             for weight in model.parameters():
                 if shaken and weight.requires_grad:
                     weight.add_(torch.randn_like(weight) * 0.1)
-        return model.eval(), collator_for(config, tokenizer, course)
+        return model.eval(), config.collator(tokenizer, course)
 
     return make
 

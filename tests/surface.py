@@ -11,7 +11,7 @@ METHODS = {
     "GranularDKTConfig": ["from_course"],
     "OKTModel": ["from_pretrained", "push_to_hub"],
     "GranularDKTModel": ["from_pretrained", "push_to_hub"],
-    "OKTTrainer": ["calibrate", "push_to_hub"],
+    "OKTTrainer": ["calibrate", "for_course", "push_to_hub"],
     "DataCollatorForOKT": ["for_generation"],
 }
 

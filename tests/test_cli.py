@@ -19,7 +19,6 @@ from hf_okt.core.io.writing import write_records
 from hf_okt.core.models import backbone
 from hf_okt.core.tables.table import read_table
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt.defaults import parse
 from hf_okt.okt.task import OKTTask
 
 RECIPES = Path(__file__).parents[1] / "recipes"
@@ -220,7 +219,7 @@ def test_settings_come_from_the_recipe_then_the_file_then_the_flags(tmp_path):
         "lora_r: 2\nlearning_rate: 1e-5\nproblems: [007, no]\nuse_state: false\nlora_alpha: 3\n"
     )
     flags = ["--output_dir", "x", "--config", str(tmp_path / "c.yaml"), "--lora_alpha", "4"]
-    data, _, config, args = parse(flags, {"lora_r": 1, "state_size": 5})
+    data, _, config, args = OKTTask().parse_training("train", flags, {"lora_r": 1, "state_size": 5})
     assert (config.state_size, config.lora_r, config.lora_alpha, config.use_state) == (5, 2, 4, False)
     assert (args.learning_rate, data.problems) == (1e-5, ["007", "no"])
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hf_okt.core.console import printable
 from hf_okt.core.distributed.processes import is_main_process
@@ -13,7 +14,10 @@ logger = logging.getLogger(__name__)
 
 
 def main(task: Task, argv: Sequence[str]) -> None:
-    model, data, loading, arguments, *more = task.parse_for_model("report", argv, task.report_flags)
+    write_report(task, *task.parse_for_model("report", argv, task.report_flags))
+
+
+def write_report(task: Task, model: str, data: Any, loading: Any, arguments: Any, *more: Any) -> None:
     output = arguments.output_for(*data.paths())
     report = task.report(task.load(model, data, loading), arguments, *more)
     if report and is_main_process():

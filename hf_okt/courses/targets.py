@@ -1,9 +1,10 @@
-"""What the outcome head predicts for a submission: each of its problem's tests, and its score."""
+"""What an outcome model predicts of a submission: each of its problem's tests, and its score."""
 
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from hf_okt.courses.history import Attempt, ProblemView, Submission
+from hf_okt.courses.history import Attempt, Submission
+from hf_okt.courses.problems import ProblemView
 
 
 class Kind(IntEnum):
@@ -24,6 +25,8 @@ SCORE_KINDS = {
 class Target(NamedTuple):
     key: int
     kind: Kind
+    test: str | None
+    """The name of the test, where the target is one."""
     text: str
     previous: float | None
     """The label in the student's previous attempt at the problem."""
@@ -34,14 +37,19 @@ def text_of(test: dict[str, Any]) -> str:
     return "\n".join(filter(None, (test["name"], test["input"], test["expected"])))
 
 
-def targets_of(submission: Submission, problem: ProblemView, previous: Attempt | None, label_type: str) -> list[Target]:
-    """The tests in the problem's order, then the score's targets. Only `label` reads the submission."""
+def targets_of(
+    problem: ProblemView, previous: Attempt | None, actual: Submission | None, label_type: str
+) -> list[Target]:
+    """The tests in the problem's order, then the score's targets. Only `label` reads the `actual` submission."""
     unknown = [None] * len(problem.test_cases)
-    tests = zip(problem.test_cases, (previous and previous.tests) or unknown, submission.tests or unknown, strict=True)
-    targets = [Target(test["key"], Kind.TEST, text_of(test), before, label) for test, before, label in tests]
+    earlier, outcomes = (previous and previous.tests) or unknown, (actual and actual.tests) or unknown
+    targets = [
+        Target(test["key"], Kind.TEST, test["name"], text_of(test), before, label)
+        for test, before, label in zip(problem.test_cases, earlier, outcomes, strict=True)
+    ]
     for kind in SCORE_KINDS[label_type]:
-        before = _label(kind, previous.score if previous else None)
-        targets.append(Target(problem.key + kind, kind, "", before, _label(kind, submission.score)))
+        before, label = (_label(kind, each.score if each else None) for each in (previous, actual))
+        targets.append(Target(problem.key + kind, kind, None, "", before, label))
     return targets
 
 

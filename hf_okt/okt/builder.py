@@ -1,7 +1,6 @@
 """The `datasets` builder of a course."""
 
 import hashlib
-import logging
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
@@ -11,49 +10,38 @@ import pandas as pd
 import pyarrow as pa
 
 from hf_okt.core.data.builder import SplitBuilder
-from hf_okt.core.data.splits import Assignment
 from hf_okt.courses.course import Course
-from hf_okt.courses.privacy.redaction import redacted, with_comments_stripped
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.rows import describe, row_features, to_rows
-from hf_okt.okt.data.splitting import assign, kept_rows, leak_of
+from hf_okt.okt.data.preparation import PreparedCourse
+from hf_okt.okt.data.rows import PROBLEM_COLUMNS, row_features, to_rows
+from hf_okt.okt.data.splitting import assign, leak_of
 
-logger = logging.getLogger(__name__)
 _ADDED_LATER = ["error", "message"]
 _CHUNK_ROWS = 10_000
 _CHUNK_CHARACTERS = 2**26
 
 
 class CourseBuilder(SplitBuilder):
-    """One row per submission. With `trained`, the record of a model, that is the split.
+    """One row per submission. `course` is the course after any redaction."""
 
-    `course` is the course after any redaction.
-    """
-
-    def __init__(
-        self,
-        course: Course,
-        arguments: DataArguments,
-        trained: Assignment | None = None,
-        cache_dir: str | None = None,
-    ) -> None:
-        self.course = course = cleaned(course, arguments)
-        self.arguments = arguments
-        self.kept, left_out = kept_rows(course, arguments)
-        assignment = assign(course, self.kept, arguments, trained)
+    def __init__(self, course: Course, arguments: DataArguments, cache_dir: str | None = None) -> None:
+        self.prepared, self.arguments = PreparedCourse(course, arguments), arguments
+        self.course, self.kept = self.prepared.course, self.prepared.kept
+        assignment = assign(self.course, self.kept, arguments, None)
         self.leak = leak_of(self.kept, assignment)
-        self._problems = {name: describe(course.problems[name]) for name in self.kept["problem"].unique()}
-        for flag, count in left_out.items():
-            logger.info("%s leaves out %s submissions.", flag, f"{count:,}")
+        self._problems = {
+            name: {column: getattr(self.prepared.catalogue.problems[name], column) for column in PROBLEM_COLUMNS}
+            for name in self.kept["problem"].unique()
+        }
         features, notes = row_features(arguments.label_type), [self.leak] if self.leak else []
-        super().__init__(course.reading(), self.kept, features, assignment, notes, cache_dir)
+        super().__init__(self.course.reading(), self.kept, features, assignment, notes, cache_dir)
 
     def tables_of(self, split: str) -> Iterator[pa.Table]:
         """Each row repeats its problem, so a table has fewer rows where problems are long."""
         longest = max(len(repr(problem)) for problem in self._problems.values())
         for rows in _chunks(self.parts[split], min(_CHUNK_ROWS, _CHUNK_CHARACTERS // longest + 1)):
-            yield to_rows(rows, self._problems, self.arguments.label_type, self.arguments.max_history)
+            yield to_rows(rows, self.prepared.catalogue.problems, self.prepared.settings)
 
     def _digest(self) -> str:
         return self._hash((self.arguments.max_history, self._problems), self.kept.columns.drop(_ADDED_LATER))
@@ -70,13 +58,6 @@ class CourseBuilder(SplitBuilder):
             for rows in _chunks(part, _CHUNK_ROWS):
                 pickler.dump([split, *(rows[column].tolist() for column in columns)])
         return digest.hexdigest()
-
-
-def cleaned(course: Course, arguments: DataArguments) -> Course:
-    """Without the comments and the names that the flags take out."""
-    if arguments.strip_comments:
-        course = with_comments_stripped(course)
-    return redacted(course, arguments.roster, arguments.encoding) if arguments.redact else course
 
 
 def _chunks(rows: pd.DataFrame, size: int) -> Iterator[pd.DataFrame]:

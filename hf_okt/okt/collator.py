@@ -1,8 +1,9 @@
-"""Padding collators. They find each row's history by its `submission` id."""
+"""Padding collators. They take queries, or rows of their course, whose queries they find by the `submission` id."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,23 +12,13 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import DataCollatorWithPadding, PreTrainedTokenizerBase
 
 from hf_okt.core.arguments import settings_of
+from hf_okt.core.errors import UserError
 from hf_okt.core.models.losses import IGNORED
-from hf_okt.courses.features import STEP_OUTCOMES, centred
-from hf_okt.courses.history import Histories, History, ProblemView, Submission, Window
-from hf_okt.courses.targets import targets_of
+from hf_okt.courses.features import centred
+from hf_okt.courses.queries import Histories, Query, QuerySettings
+from hf_okt.okt.data.history_batch import TextNumbers, history_batch
 from hf_okt.okt.data.prompts import Example, Prompter, PromptSettings, Tokens
-
-Row = Mapping[str, Any]
-
-
-class Query(NamedTuple):
-    """One thing to predict, and the histories to predict it from."""
-
-    row: Row
-    submission: Submission
-    problem: ProblemView
-    state: History
-    context: History
+from hf_okt.okt.data.rows import Row, Splits, by_split, check_unedited, histories_of
 
 
 class DataCollatorForGranularDKT(DataCollatorWithPadding):
@@ -38,37 +29,58 @@ class DataCollatorForGranularDKT(DataCollatorWithPadding):
 
     The batch holds three dicts:
     - `texts`: `ids` (tokens,) and `offsets` (texts,) of each distinct text. The other two refer to texts by position.
-    - `history`: `outcomes` (windows, steps, 6); `step`, `statement`, `code` and optionally `embedding`, one per past
-      submission; `window` and `length`, one per row.
-    - `targets`: `statement`, `problem_key` and `features`, one per row; `key`, `kind`, `text`, `previous` and `label`,
-      all (rows, targets). Padding has the key 0, and a target without an outcome the label -100.
+    - `history`: see `history_batch`.
+    - `targets`: `statement`, `problem_key` and all `FEATURES`, one per row; `key`, `kind`, `text`, `previous` and
+      `label`, all (rows, targets). Padding has the key 0, and an unknown outcome the label -100.
     """
 
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, course: Histories | Dataset | Mapping[str, Dataset]) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, course: Splits | None) -> None:
         super().__init__(tokenizer)
-        self.histories = Histories.of(course)
+        self.histories = Histories((), {}, QuerySettings()) if course is None else histories_of(course)
+        self.splits = {} if course is None else _split_of_each(by_split(course))
         self.tokens = Tokens(tokenizer)
 
-    def __call__(self, features: Sequence[Row]) -> dict[str, Any]:
+    def __call__(self, features: Sequence[Row | Query]) -> dict[str, Any]:
         return self.without_prompts(features)
 
     def settings(self) -> dict[str, Any]:
         """What a saved model must know to build these batches again."""
-        return {"label_type": self.histories.label_type, "max_history": self.histories.max_history}
+        return {name: getattr(self.histories.settings, name) for name in ("label_type", "max_history")}
 
-    def queries(self, rows: Iterable[Row]) -> list[Query]:
+    def rows_to_train_on(self, rows: Dataset) -> Dataset:
+        """One for each example that the rows of a split give."""
+        return rows.select_columns(["submission", "student"])
+
+    def truncations(self, rows: Iterable[Row | Query]) -> dict[str, int]:
+        return {}
+
+    def queries(self, rows: Iterable[Row | Query]) -> list[Query]:
         queries = []
         for row in rows:
-            for name in [row["submission"]] if isinstance(row["submission"], str) else row["submission"]:
-                state, context = (self.histories[row.get(source) or name] for source in ("state_from", "context_from"))
-                submission = self.histories.submissions[name]
-                queries.append(Query(row, submission, self.histories.problems[submission.problem], state, context))
+            if isinstance(row, Query):
+                queries.append(row)
+            elif isinstance(row["submission"], str):
+                queries.append(self._query_of(row))
+            else:
+                queries += map(self._recorded, row["submission"])
         return queries
 
-    def without_prompts(self, rows: Sequence[Row]) -> dict[str, Any]:
-        queries = self.queries(rows)
-        texts = _Positions()
-        batch = {"history": self._history(queries, texts), "targets": self._targets(queries, texts)}
+    def _query_of(self, row: Row) -> Query:
+        query = self._recorded(row["submission"])
+        check_unedited(row, query)
+        if not (row.get("state_from") or row.get("context_from")):
+            return query
+        state, context = (self._recorded(row.get(key) or row["submission"]) for key in ("state_from", "context_from"))
+        return replace(query, history=state.history, context_history=context.history)
+
+    def _recorded(self, submission: str) -> Query:
+        if submission not in self.histories.recorded:
+            raise UserError(f"Submission {submission!r} is not in the collator's course. Give it every split.")
+        return self.histories.recorded[submission]
+
+    def without_prompts(self, rows: Sequence[Row | Query]) -> dict[str, Any]:
+        queries, texts = self.queries(rows), TextNumbers()
+        batch = {"history": history_batch(queries, texts), "targets": self._targets(queries, texts)}
         return {"texts": self.bag(texts), **batch}
 
     def bag(self, texts: Iterable[str]) -> dict[str, torch.Tensor]:
@@ -76,42 +88,14 @@ class DataCollatorForGranularDKT(DataCollatorWithPadding):
         offsets = np.cumsum([0, *map(len, ids[:-1])])
         return {"ids": torch.from_numpy(np.concatenate(ids)).long(), "offsets": torch.tensor(offsets)}
 
-    def _history(self, queries: list[Query], texts: "_Positions") -> dict[str, torch.Tensor]:
-        lengths: dict[Window, int] = {}
-        for query in queries:
-            lengths[query.state.window] = max(query.state.length, lengths.get(query.state.window, 0))
-        steps = max(1, *lengths.values())
-        outcomes = np.zeros((len(lengths), steps, STEP_OUTCOMES), np.float32)
-        past: list[tuple[int, Submission]] = []
-        for position, (window, length) in enumerate(lengths.items()):
-            outcomes[position, :length] = window.outcomes[:length]
-            past += [(position * steps + step, earlier) for step in range(length) for earlier in window.steps[step]]
-        windows = {window: position for position, window in enumerate(lengths)}
-        indices = {
-            "step": [step for step, _ in past],
-            "statement": [texts[self.histories.problems[earlier.problem].statement] for _, earlier in past],
-            "code": [texts[earlier.code or ""] for _, earlier in past],
-            "window": [windows[query.state.window] for query in queries],
-            "length": [query.state.length for query in queries],
-        }
-        history = {name: torch.tensor(values, dtype=torch.long) for name, values in indices.items()}
-        if size := self.histories.embedding_size:
-            vectors = [np.zeros(size) if earlier.embedding is None else earlier.embedding for _, earlier in past]
-            history["embedding"] = torch.from_numpy(np.array(vectors, np.float32).reshape(-1, size))
-        return {**history, "outcomes": torch.from_numpy(outcomes)}
-
-    def _targets(self, queries: list[Query], texts: "_Positions") -> dict[str, torch.Tensor]:
-        features, rows = [], []
-        for query in queries:
-            previous = query.state.previous_attempt(query.submission.problem)
-            features.append(query.state.features(query.submission.problem))
-            targets = targets_of(query.submission, query.problem, previous, self.histories.label_type)
-            rows.append(
-                [
-                    (t.key, t.kind, texts[t.text], centred(t.previous), IGNORED if t.label is None else t.label)
-                    for t in targets
-                ]
-            )
+    def _targets(self, queries: list[Query], texts: TextNumbers) -> dict[str, torch.Tensor]:
+        rows = [
+            [
+                (t.key, t.kind, texts[t.text], centred(t.previous), IGNORED if t.label is None else t.label)
+                for t in query.targets
+            ]
+            for query in queries
+        ]
         width = max(map(len, rows))
         # Keys have 52 bits, so float64 holds them exactly.
         table = torch.tensor([row + [(0, 0, 0, 0, IGNORED)] * (width - len(row)) for row in rows], dtype=torch.float64)
@@ -119,7 +103,7 @@ class DataCollatorForGranularDKT(DataCollatorWithPadding):
         return {
             "statement": torch.tensor([texts[query.problem.statement] for query in queries]),
             "problem_key": torch.tensor([query.problem.key for query in queries]),
-            "features": torch.from_numpy(np.array(features, np.float32)),
+            "features": torch.from_numpy(np.array([list(query.features.values()) for query in queries], np.float32)),
             "key": key.long(),
             "kind": kind.long(),
             "text": text.long(),
@@ -135,19 +119,18 @@ class DataCollatorForOKT(DataCollatorForGranularDKT):
     `max_length`.
     """
 
-    def __init__(
-        self, tokenizer: PreTrainedTokenizerBase, course: Histories | Dataset | Mapping[str, Dataset], **settings: Any
-    ) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, course: Splits | None, **settings: Any) -> None:
         super().__init__(tokenizer, course)
         prompt = PromptSettings(**settings)
         prompt.check_prompt_settings()
         self.max_length = prompt.max_length = min(prompt.max_length, tokenizer.model_max_length)
         self.prompter = Prompter(tokenizer, self.tokens, prompt)
 
-    def __call__(self, features: Sequence[Row]) -> dict[str, Any]:
-        return {**self._padded(self.examples(features), "right"), **self.without_prompts(features)}
+    def __call__(self, features: Sequence[Row | Query]) -> dict[str, Any]:
+        queries = self.queries(features)
+        return {**self._padded(self.examples(queries), "right"), **self.without_prompts(queries)}
 
-    def for_generation(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def for_generation(self, rows: Sequence[Row | Query]) -> dict[str, Any]:
         """The prompts alone, padded on the left."""
         batch = self._padded([example.without_answer() for example in self.examples(rows)], "left")
         del batch["labels"]
@@ -156,16 +139,15 @@ class DataCollatorForOKT(DataCollatorForGranularDKT):
     def settings(self) -> dict[str, Any]:
         return super().settings() | settings_of(PromptSettings, self.prompter.settings)
 
-    def examples(self, rows: Iterable[Row]) -> list[Example]:
+    def examples(self, rows: Iterable[Row | Query]) -> list[Example]:
         return [self.example(query) for query in self.queries(rows)]
 
     def example(self, query: Query) -> Example:
-        context = query.context.context(query.submission.problem)
-        return self.prompter.example(query.submission, query.problem, context, query.submission.code)
+        return self.prompter.example(query, query.code)
 
-    def truncations(self, rows: Iterable[Row]) -> dict[str, int]:
+    def truncations(self, rows: Iterable[Row | Query]) -> dict[str, int]:
         """In how many of the rows the context, the statement and the code are cut."""
-        counts = Counter(part for query in self.queries(rows) for part in self.example(query).cut)
+        counts = Counter(part for example in self.examples(rows) for part in example.cut)
         return {part: counts[part] for part in ("context", "statement", "code")}
 
     def _padded(self, examples: list[Example], side: str) -> dict[str, torch.Tensor]:
@@ -182,9 +164,5 @@ class DataCollatorForOKT(DataCollatorForGranularDKT):
         }
 
 
-class _Positions(dict[str, int]):
-    """Numbers texts in the order in which they are first asked for."""
-
-    def __missing__(self, text: str) -> int:
-        self[text] = len(self)
-        return self[text]
+def _split_of_each(course: Mapping[str, Dataset]) -> dict[str, str]:
+    return {name: str(split) for split, rows in course.items() for name in rows.with_format(None)["submission"][:]}

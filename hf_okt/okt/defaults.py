@@ -2,22 +2,16 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from hf_okt.core.arguments import at_least, option
-from hf_okt.core.models.backbone import BackboneSettings
-from hf_okt.core.training.run import BackboneRunArguments, parse_training
-from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.prompts import PromptSettings
-from hf_okt.okt.model.configuration import GranularDKTConfig, ModelSettings, OKTConfig
-from hf_okt.okt.model.encoders import check_registered
+from hf_okt.core.training.run import BackboneRunArguments
 from hf_okt.okt.trainer import OKTTrainingArguments
 
 logger = logging.getLogger(__name__)
 
-CPU_STEPS = 320
 EPOCHS = 3
 OUTCOME_STEPS = 200
 _COMMON = {"num_train_epochs": None, "eval_strategy": "steps", "eval_steps": 0.25, "logging_strategy": "steps"}
@@ -47,9 +41,22 @@ OUTCOME_TRAINING: dict[str, Any] = {
 }
 
 
+class _Tuned(NamedTuple):
+    settings: dict[str, Any]
+    on_cpu: dict[str, Any]
+    fewest_steps: int = 1
+    most_cpu_steps: int = sys.maxsize
+
+
+_TUNED = {
+    "okt": _Tuned(_LANGUAGE_MODEL, _ON_CPU, most_cpu_steps=320),
+    "granular_dkt": _Tuned(OUTCOME_TRAINING, {}, fewest_steps=OUTCOME_STEPS),
+}
+
+
 @dataclass
 class RunArguments(BackboneRunArguments):
-    model_type: str = option("okt", "With a language model, or for outcomes alone.", choices=["okt", "granular_dkt"])
+    model_type: str = option("okt", "With a language model, or for outcomes alone.", choices=list(_TUNED))
     outcome_steps: int = option(OUTCOME_STEPS, "Steps that train the LSTM and head alone, before the language model.")
     max_train_samples: int | None = option(None, "Train on a seeded sample of this many rows. Histories stay whole.")
     max_eval_samples: int | None = option(None, "Pass at most this many validation rows through the backbone.")
@@ -60,39 +67,22 @@ class RunArguments(BackboneRunArguments):
         at_least(self, 1, "max_train_samples", "max_eval_samples")
 
 
-_CLASSES = (DataArguments, RunArguments, BackboneSettings, ModelSettings, PromptSettings, OKTTrainingArguments)
-
-
-def parse(
-    argv: Sequence[str], recipe: Mapping[str, Any], program: str = "hf-okt train okt", more: Sequence[type] = ()
-) -> tuple[Any, ...]:
-    """The arguments of `train`, then an instance of each class in `more`."""
-    data, run, frozen, model, prompt, args, *others = parse_training(
-        program, [*_CLASSES, *more], argv, {}, _defaults, recipe
-    )
-    settings = vars(frozen) | vars(model) | vars(prompt) | {"reading": data.stored()}
-    config = (GranularDKTConfig if run.model_type == "granular_dkt" else OKTConfig)(**settings)
-    config.check_backbone_settings()
-    check_registered(config.state_encoder)
-    return data, run, config, args, *others
-
-
-def _defaults(chosen: Any) -> dict[str, Any]:
-    language_model = _LANGUAGE_MODEL | (_ON_CPU if chosen.use_cpu else {})
+def suited_defaults(chosen: Any) -> dict[str, Any]:
+    """Those that depend on the flags `model_type`, `use_cpu` and early stopping."""
     # A run that returns to its best evaluation saves at each. Any other saves as often however it is evaluated.
     saving = {} if chosen.early_stopping_patience or chosen.load_best_model_at_end else _SAVING
-    return _COMMON | saving | (OUTCOME_TRAINING if chosen.model_type == "granular_dkt" else language_model)
+    tuned = _TUNED[chosen.model_type]
+    return _COMMON | saving | tuned.settings | (tuned.on_cpu if chosen.use_cpu else {})
 
 
-def settle_length(args: OKTTrainingArguments, config: OKTConfig, examples: int) -> None:
+def settle_length(args: OKTTrainingArguments, model_type: str, examples: int) -> None:
     """Choose how long to train, where the user has not said."""
     if args.num_train_epochs is None and args.max_steps < 0:
         batch = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
-        steps = EPOCHS * math.ceil(examples / batch)
-        if isinstance(config, GranularDKTConfig):
-            args.max_steps = max(OUTCOME_STEPS, steps)
-        else:
-            args.max_steps = min(CPU_STEPS, steps) if args.use_cpu else steps
+        tuned = _TUNED[model_type]
+        args.max_steps = max(tuned.fewest_steps, EPOCHS * math.ceil(examples / batch))
+        if args.use_cpu:
+            args.max_steps = min(args.max_steps, tuned.most_cpu_steps)
         logger.info("Training for %s steps. --max_steps or --num_train_epochs sets another length.", args.max_steps)
     if args.num_train_epochs is None:
         args.num_train_epochs = EPOCHS

@@ -11,6 +11,7 @@ import pandas as pd
 from rich.syntax import Syntax
 from rich.table import Table
 
+from hf_okt.commands.report import write_report
 from hf_okt.core.console import console
 from hf_okt.core.distributed.processes import once
 from hf_okt.core.evaluation.summary import publish
@@ -18,16 +19,15 @@ from hf_okt.core.io.writing import write_records
 from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.tables import course_to_frame
-from hf_okt.courses.history import Histories, Submission
+from hf_okt.courses.queries import Query
 from hf_okt.courses.simulated.students import simulate_course
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt import defaults, training
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.evaluation.summary import EvaluationArguments, evaluate, show
-from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.answers import forecast
-from hf_okt.okt.inference.course_under_model import CourseUnderModel
-from hf_okt.okt.report.contents import ReportArguments, write_report
+from hf_okt.okt.evaluation.summary import EvaluationArguments
+from hf_okt.okt.generation.arguments import GenerationArguments
+from hf_okt.okt.inference.answers import answer
+from hf_okt.okt.report.contents import ReportArguments
+from hf_okt.okt.task import OKTTask
 
 _PROGRAM_TOKENS = 64
 _RECIPE = {
@@ -46,33 +46,31 @@ _RECIPE = {
 def main(argv: Sequence[str]) -> None:
     folders = (Path("runs", "demo" if number == 1 else f"demo-{number}") for number in count(1))
     unused = next(folder for folder in folders if not folder.exists())
-    data, run, config, args = defaults.parse(argv, _RECIPE | {"output_dir": str(unused)}, "hf-okt demo")
-    training.train(data, run, config, args)
+    task = OKTTask()
+    data, run, config, args = task.parse_training("hf-okt demo", argv, _RECIPE | {"output_dir": str(unused)})
+    task.train(data, run, config, args)
 
     loading = BackboneLoadingArguments(trust_remote_code=run.trust_remote_code, use_cpu=args.use_cpu)
-    setting = CourseUnderModel(args.output_dir, data, loading)
+    setting = task.load(args.output_dir, data, loading)
     effort = EvaluationArguments(max_programs=24, max_swaps=16, max_new_tokens=_PROGRAM_TOKENS)
-    if evaluation := evaluate(setting, effort, JudgeArguments()):
+    if evaluation := task.evaluate(setting, effort, JudgeArguments()):
         summary, results = evaluation
-        publish(effort.output_for(args.output_dir), summary, results, show)
-    submissions = _two_students(setting.histories, setting.submissions_in("test"))
-    rows = [{"submission": submission.submission} for submission in submissions]
-    for submission, predicted in zip(
-        submissions, forecast(setting.predictor, rows, GenerationArguments()), strict=True
-    ):
-        _show(setting.histories, submission, predicted)
-    _report(args.output_dir, data, loading)
+        publish(effort.output_for(args.output_dir), summary, results, task.show)
+    queries = _two_students(setting.queries_in("test"))
+    for query, predicted in zip(queries, answer(setting.predictor, queries, GenerationArguments()), strict=True):
+        _show(query, predicted)
+    _report(task, args.output_dir, data, loading)
     print(f"All of this is from {setting.course.source}. The model and the report are in {args.output_dir}.")
 
 
-def _report(model: str, data: DataArguments, loading: BackboneLoadingArguments) -> None:
+def _report(task: OKTTask, model: str, data: DataArguments, loading: BackboneLoadingArguments) -> None:
     """Report as a teacher would: on a class that the model has not met, with two problems still to come."""
     arguments = ReportArguments(output=str(Path(model, "report.html")), max_programs=4, max_new_tokens=_PROGRAM_TOKENS)
     if data.data == _RECIPE["data"]:
         path = Path(model, "simulated_next_term.jsonl")
         once(lambda: write_records(path, course_to_frame(_next_term()).to_dict("records")))
         data, arguments.term = replace(data, data=str(path)), ["next"]
-    write_report(CourseUnderModel(model, data, loading), arguments)
+    write_report(task, model, data, loading, arguments)
 
 
 def _next_term() -> Course:
@@ -86,22 +84,21 @@ def _next_term() -> Course:
     return replace(course, submissions=pd.concat([trained_on.submissions, new]))
 
 
-def _two_students(histories: Histories, held_out: Sequence[str]) -> list[Submission]:
+def _two_students(held_out: Sequence[Query]) -> list[Query]:
     """The worst and the best first attempt at the course's last problem: chosen without a look at any prediction."""
-    submissions = [histories.submissions[name] for name in held_out]
-    last = max(submissions, key=lambda submission: submission.time).problem
-    attempts = [s for s in submissions if s.problem == last and not histories[s.submission].previous_attempt(last)]
-    attempts.sort(key=lambda submission: submission.score or 0)
+    last = max(held_out, key=lambda query: query.moment).problem
+    attempts = [query for query in held_out if query.problem is last and not query.previous_attempt]
+    attempts.sort(key=lambda query: (query.actual and query.actual.score) or 0)
     return attempts[:1] + attempts[1:][-1:]
 
 
-def _show(histories: Histories, submission: Submission, predicted: dict[str, Any]) -> None:
-    problem = histories.problems[submission.problem]
-    table = Table("Predicted", "Written", title=f"Held-out student {submission.student}: {problem.statement}")
-    programs = predicted["code"], submission.code
+def _show(query: Query, predicted: dict[str, Any]) -> None:
+    problem = query.problem
+    table = Table("Predicted", "Written", title=f"Held-out student {query.student}: {problem.statement}")
+    programs = predicted["code"], query.code
     table.add_row(*(Syntax((code or "").rstrip(), problem.language or "text", theme="ansi_dark") for code in programs))
     table.add_section()
-    for test, outcome in zip(problem.test_cases, submission.tests or (), strict=False):
+    for test, outcome in zip(problem.test_cases, (query.actual and query.actual.tests) or (), strict=False):
         if (chance := predicted["tests"].get(test["name"])) is not None:
             verdict = {1: "passed", 0: "failed", None: "not run"}[outcome]
             table.add_row(f"{test['name']}: {chance:.0%} to pass", f"{test['name']}: {verdict}")

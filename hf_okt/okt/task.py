@@ -1,55 +1,64 @@
 """Open-ended knowledge tracing, as the commands see it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.task import Task, lazy
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.builder import CourseBuilder
+from hf_okt.okt.data import export, inspection
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.inspection import InspectionArguments
 from hf_okt.okt.data.splitting import kept_rows, student_folds
+from hf_okt.okt.inference.course_under_model import CourseUnderModel, LoadingArguments
+from hf_okt.okt.pipeline import READING_OPTIONS, Pipeline
 
 
 class OKTTask(Task):
     name = "okt"
 
     data_flags = DataArguments
-    inspect_flags = InspectionArguments
-    export_flags = lazy(".data.export:ExportArguments")
-    loading_flags = lazy(".inference.course_under_model:LoadingArguments")
+    inspect_flags = inspection.InspectionArguments
+    export_flags = export.ExportArguments
+    run_flags = lazy(".defaults:RunArguments")
+    model_flags = lazy(".model.configuration:FLAGS")
+    trainer_flags = lazy(".trainer:OKTTrainingArguments")
+    loading_flags = LoadingArguments
     evaluate_flags = lazy([".evaluation.summary:EvaluationArguments", "hf_okt.judge.arguments:JudgeArguments"])
-    predict_flags = lazy([".inference.prediction:PredictionArguments", ".generation.generator:GenerationArguments"])
+    predict_flags = lazy([".inference.prediction:PredictionArguments", ".generation.arguments:GenerationArguments"])
     report_flags = lazy([".report.contents:ReportArguments"])
     cross_validate_flags = lazy([".evaluation.results:Effort", "hf_okt.judge.arguments:JudgeArguments"])
 
-    inspect = lazy(".data.inspection:inspect")
-    export = lazy(".data.export:export")
+    inspect = staticmethod(inspection.inspect)
+    export = staticmethod(export.export)
+    suited_defaults = lazy(".defaults:suited_defaults")
+    model = lazy(".model.modeling:TracingModel")
     train = lazy(".training:train")
-    config = lazy(".folder:load_config")
-    pipeline = pipeline_class = lazy(".pipeline:Pipeline")
-    load = lazy(".inference.course_under_model:CourseUnderModel")
+    pipeline_class = Pipeline
     evaluate = lazy(".evaluation.summary:evaluate")
     show = lazy(".evaluation.summary:show")
-    predict = lazy(".inference.prediction:predict")
-    report = lazy(".report.contents:write_report")
+    fold_evaluation = lazy(".evaluation.summary:fold_evaluation")
     figures = lazy(".evaluation.figures:figures")
     main_rows = lazy(".evaluation.figures:main_rows")
-    headline = lazy(".cross_validation:SHOWN")
-    fold_evaluation = lazy(".cross_validation:fold_evaluation")
+    headline = lazy(".evaluation.figures:HEADLINE")
+    predict = lazy(".inference.prediction:predict")
+    report = lazy(".report.contents:report")
 
     def builder(
         self, data: Any, trained: Assignment | None = None, table: Any = None, cache_dir: str | None = None
     ) -> CourseBuilder:
-        return CourseBuilder(read_course(data, table), data, trained, cache_dir)
+        return CourseBuilder(read_course(data, table), data, cache_dir)
 
-    def folds(self, data: Any) -> dict[str, int]:
+    def folds(self, data: Any) -> Mapping[str, int]:
         return student_folds(kept_rows(read_course(data), data)[0], data)
 
-    def parse_training(
-        self, program: str, argv: Sequence[str], recipe: Mapping[str, Any], more: Sequence[type] = ()
-    ) -> tuple[Any, ...]:
-        from hf_okt.okt.defaults import parse
+    def pipeline(self, model: str | Path, **options: Any) -> Pipeline:
+        reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+        pipeline = super().pipeline(model, **options)
+        pipeline.local, pipeline.reading = LocalRecord.read(model, "student"), reading
+        return pipeline
 
-        return parse(argv, recipe, program, more)
+    def load(self, model: str, data: Any, loading: Any) -> CourseUnderModel:
+        return CourseUnderModel(self, model, data, loading)

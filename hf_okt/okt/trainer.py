@@ -3,21 +3,20 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
-from datasets import Dataset
-from torch.utils.data import RandomSampler
+from datasets import Dataset, DatasetDict
 
 from hf_okt.core.arguments import at_least, check_choices, option
 from hf_okt.core.errors import UserError
 from hf_okt.core.training.samplers import SpreadSampler, data_seed
 from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
+from hf_okt.courses.outcome_model import predict_outcomes
 from hf_okt.okt.collator import DataCollatorForGranularDKT
-from hf_okt.okt.folder import record_of
-from hf_okt.okt.inference.network import Predictor
+from hf_okt.okt.data.training_record import local_record
 from hf_okt.okt.model.calibration import fit_calibration, uncalibrated
-from hf_okt.okt.model.modeling import OKTModel
+from hf_okt.okt.model.configuration import OKTConfig
 
 
 @dataclass
@@ -65,17 +64,28 @@ class OKTTrainer(BaseTrainer):
             raise UserError("OKTTrainer needs `data_collator=DataCollatorForOKT(tokenizer, course)` or its kin.")
         model.adopt(data_collator)
         queries = () if train_dataset is None else data_collator.queries(train_dataset)
-        self._trained_on = [query.submission.submission for query in queries]
-        self.local_record = record_of(data_collator.histories, self._trained_on)
+        self._trained_on = [str(query.submission) for query in queries]
+        splits = data_collator.splits | dict.fromkeys(self._trained_on, "train")
+        self.local_record = local_record(data_collator.histories, splits)
         if train_dataset is not None and getattr(args, "batch_by", None) == "student":
             train_dataset = by_student(train_dataset)
         super().__init__(model, args or OKTTrainingArguments(), data_collator, train_dataset, *other, **named)
 
+    @classmethod
+    def for_course(cls, course: DatasetDict, config: OKTConfig, **settings: Any) -> Self:
+        """A Trainer with a new model, as `hf-okt train okt` makes it: with its defaults, and after the outcome stage.
+
+        The settings are the flags of that command which are neither the data's nor the model's, such as `output_dir`.
+        """
+        from hf_okt.okt.training import trainer_for_script  # That module builds on this one.
+
+        return trainer_for_script(cls, course, config, settings)
+
     def input_digests(self) -> dict[str, str]:
         """Also of every submission with its split, and of the training rows in their order."""
-        histories, digest = self.data_collator.histories, hashlib.sha256(repr(self._trained_on).encode())
-        for name, row in sorted(histories.submissions.items()):
-            content = (name, histories.splits[name], row.student, row.problem, row.code, row.time, row.score, row.tests)
+        collator, digest = self.data_collator, hashlib.sha256(repr(self._trained_on).encode())
+        for name, row in sorted(collator.histories.submissions.items()):
+            content = (name, collator.splits[name], row.student, row.problem, row.code, row.time, row.score, row.tests)
             digest.update(repr(content).encode())
             digest.update(b"" if row.embedding is None else row.embedding.tobytes())
         return super().input_digests() | {"submissions (--data, --max_train_samples)": digest.hexdigest()}
@@ -85,17 +95,15 @@ class OKTTrainer(BaseTrainer):
         rate = getattr(self.args, f"{part}_learning_rate", None)
         return self.args.learning_rate if rate is None else rate
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+    def train_sampler(self, rows: Any) -> SpreadSampler | None:
         """A student's attempts at one problem are much alike, so a short run should not spend its steps on several."""
-        rows = self.train_dataset if train_dataset is None else train_dataset
-        sampler = super()._get_train_sampler(rows)
-        if not isinstance(sampler, RandomSampler) or getattr(self.args, "batch_by", None) == "student":
-            return sampler
-        firsts = (self.data_collator.queries([row])[0].submission for row in rows)
-        return SpreadSampler([(first.student, first.problem) for first in firsts], data_seed(self.args))
+        if getattr(self.args, "batch_by", None) == "student":
+            return None
+        firsts = (self.data_collator.queries([row])[0] for row in rows)
+        return SpreadSampler([(first.student, first.problem.id) for first in firsts], data_seed(self.args))
 
     def prediction_step(self, model: Any, inputs: dict[str, Any], *other: Any, **named: Any) -> Any:
-        if isinstance(self.model, OKTModel):
+        if "input_ids" in inputs:
             inputs = {**inputs, "output_logits": False}
         return super().prediction_step(model, inputs, *other, **named)
 
@@ -106,5 +114,5 @@ class OKTTrainer(BaseTrainer):
         """Fit the probabilities of outcomes to held-out rows. Call it once training has ended."""
         config = self.model.config
         config.calibration = uncalibrated()
-        predictor = Predictor(self.model, self.data_collator)
-        config.calibration = fit_calibration(predictor.outcomes(validation.select_columns("submission").to_list()))
+        predictor = self.model.predictor(self.data_collator.tokenizer)
+        config.calibration = fit_calibration(predict_outcomes(predictor, self.data_collator.queries(validation)))

@@ -7,9 +7,8 @@ import pytest
 
 import hf_okt
 from hf_okt import OKTConfig, UserError
-from hf_okt.courses.history import Histories
 from hf_okt.okt.builder import CourseBuilder
-from hf_okt.okt.data.rows import to_rows
+from hf_okt.okt.data.rows import histories_of, to_rows
 
 
 def load(data, **settings):
@@ -165,9 +164,9 @@ def test_settings_that_cannot_work_are_refused(course_table, settings, message):
 
 def test_c_pack_has_the_known_number_of_submissions_with_a_history(shared_data):
     course = load(shared_data / "cpack.tar.gz", split_file=shared_data / "cpack_split.csv")
-    histories = Histories.of(course)
+    recorded = histories_of(course).recorded
     with_history = {
-        split: sum(histories[name].length > 0 for name in rows["submission"]) for split, rows in course.items()
+        split: sum(recorded[name].history.length > 0 for name in rows["submission"]) for split, rows in course.items()
     }
     assert with_history == {"train": 4484, "validation": 696, "test": 1767}
 
@@ -184,7 +183,15 @@ def test_each_row_is_converted_once_and_not_at_all_when_it_is_cached(course_tabl
 
 @pytest.mark.parametrize(
     "change",
-    [{"tests": [[0]]}, {"score": 0.5}, {"time": 2}, {"embedding": [[2.0]]}, {"statement": "Other."}, {"term": "b"}],
+    [
+        {"tests": [[0]]},
+        {"score": 0.5},
+        {"time": 2},
+        {"embedding": [[2.0]]},
+        {"statement": "Other."},
+        {"term": "b"},
+        {"message": "m"},
+    ],
 )
 def test_no_change_to_a_course_is_served_from_the_cache(change):
     row = {"student": "s", "problem": "p", "code": "x", "tests": [[1]], "score": 1, "time": 1, "embedding": [[1.0]]}

@@ -16,7 +16,7 @@ from hf_okt.courses.as_of import cutoff_of
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.courses.simulated.students import simulate_course
-from hf_okt.okt.inference import class_forecast as outlook
+from hf_okt.okt.inference import class_forecast
 
 SIMULATED = simulate_course(students=12)
 *_, SIXTH, SEVENTH, LAST = SIMULATED.problems
@@ -190,6 +190,6 @@ def test_a_mistake_gives_one_message(refused, trained, course_file, tmp_path, fl
 
 
 def test_too_many_forecasts_are_refused(refused, trained, course_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(outlook, "MAX_FORECASTS", 95)
+    monkeypatch.setattr(class_forecast, "MAX_FORECASTS", 95)
     flags = ["--data", course_file, "--problem", LAST, "--output", tmp_path / "p.csv"]
     assert "make 96, and the limit is 95" in refused("predict", trained, *flags)

@@ -3,6 +3,7 @@ import copy
 import pandas as pd
 import pytest
 import torch
+from datasets import Dataset
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import DataCollatorWithPadding
@@ -10,9 +11,10 @@ from transformers import DataCollatorWithPadding
 from hf_okt import DataCollatorForOKT, UserError
 from hf_okt.core.models.losses import IGNORED
 from hf_okt.courses.course import Course, Problem, TestCase
-from hf_okt.courses.history import Histories
-from hf_okt.okt.data.pass_fail import DataCollatorForPassFail, per_test
-from hf_okt.okt.data.rows import describe, to_rows
+from hf_okt.courses.problems import ProblemView
+from hf_okt.courses.queries import QuerySettings
+from hf_okt.okt.data.pass_fail import DataCollatorForPassFail
+from hf_okt.okt.data.rows import to_rows
 from hf_okt.okt.trainer import by_student
 
 AWKWARD = ["a", " ", "\n", "\t", ":", "é", "{{ x }}", "<|end|>", "<|turn|>", "<s>", "<pad>", "Student written code:"]
@@ -34,9 +36,9 @@ def histories(*programs, statement="Add.", problems="pppp", tests=None):
         for n, code in enumerate(programs)
     ]
     cases = (TestCase("small", "1 2", "3"), TestCase("large", "70 80", "150"))
-    described = {name: describe(Problem(name, statement, "python", cases)) for name in problems}
-    table = to_rows(Course("test", "tables", pd.DataFrame(rows), {}).submissions, described, "raw", 200)
-    return Histories({"train": table}, "raw")
+    described = {name: ProblemView.of(Problem(name, statement, "python", cases)) for name in problems}
+    table = to_rows(Course("test", "tables", pd.DataFrame(rows), {}).submissions, described, QuerySettings())
+    return Dataset(table)
 
 
 def prompt_and_answer(collator, **row):
@@ -157,7 +159,7 @@ def test_a_per_student_batch_is_flat_and_reads_each_history_once(tokenizer, cour
         sum(len(student["submission"]) for student in students),
         batch["attention_mask"].sum(1).max(),
     )
-    assert len(batch["history"]["outcomes"]) == 3 + 3  # Their three windows, and each one's empty history.
+    assert len(batch["history"]["outcomes"]) == 3
 
 
 def test_rows_find_their_history_after_filter_and_shuffle_and_nothing_given_changes(make_tokenizer, course):
@@ -186,7 +188,36 @@ def test_pass_fail_asks_about_one_test_and_never_shows_the_code(tokenizer):
     assert prompt.splitlines()[0] != small.splitlines()[0]
 
 
-def test_pass_fail_has_one_example_per_test_run(course):
+def test_pass_fail_has_one_example_per_test_run(tokenizer, course):
     tests = sum(map(len, course["train"]["tests"]))
-    assert len(per_test(course["train"])) == tests
-    assert len(per_test(course["train"], with_code=True)) == tests + len(course["train"])
+    assert len(DataCollatorForPassFail(tokenizer, course).rows_to_train_on(course["train"])) == tests
+    assert len(
+        DataCollatorForPassFail(tokenizer, course, predict_code=True).rows_to_train_on(course["train"])
+    ) == tests + len(course["train"])
+
+
+@pytest.mark.parametrize("edit", [{"code": "mapped"}, {"score": 0.123}, {"statement": "Mapped."}, {"tests": None}])
+def test_a_row_that_was_mapped_apart_from_the_collators_course_is_refused(tokenizer, course, edit):
+    rows = course["train"].select(range(2)).map(lambda _: edit, keep_in_memory=True)
+    with pytest.raises(UserError, match=f"another `{next(iter(edit))}` in this row"):
+        DataCollatorForOKT(tokenizer, course)(rows.to_list())
+
+
+def test_the_edits_of_a_mapped_course_reach_the_answer_and_the_history(tokenizer, course):
+    mapped = course.map(lambda row: {"code": "mapped", "statement": row["statement"].upper()}, keep_in_memory=True)
+    prompt, answer = prompt_and_answer(DataCollatorForOKT(tokenizer, mapped), **mapped["train"][1])
+    assert answer == "mapped<|end|>"
+    assert "\nmapped\n" in prompt
+    assert course["train"][1]["statement"].upper() in prompt
+
+
+def test_a_mapped_label_is_not_passed_over_in_silence(tokenizer, course):
+    mapped = course.map(lambda _: {"label": 0.123}, keep_in_memory=True)
+    with pytest.warns(UserWarning, match="never from `label`"):
+        DataCollatorForOKT(tokenizer, mapped)([mapped["train"][0]])
+
+
+@pytest.mark.parametrize("form", ["numpy", "torch"])
+def test_rows_in_another_format_do_not_count_as_edited(tokenizer, course, form):
+    collator = DataCollatorForOKT(tokenizer, course.with_format(form))
+    torch.testing.assert_close(collator([course["train"].with_format(form)[3]]), collator([course["train"][3]]))

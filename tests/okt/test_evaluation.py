@@ -2,6 +2,7 @@ import importlib.util
 import json
 import random
 import statistics
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,15 +12,22 @@ from sklearn.metrics import roc_auc_score
 import hf_okt
 from hf_okt.cli import main
 from hf_okt.courses.formats.tables import course_to_frame
-from hf_okt.courses.history import Histories
+from hf_okt.courses.outcome_model import predict_outcomes
 from hf_okt.courses.simulated.students import simulate_course
+from hf_okt.courses.targets import Kind
 from hf_okt.judge import sandbox_problem
+from hf_okt.okt.data.rows import histories_of
 from hf_okt.okt.evaluation import baselines
 from hf_okt.okt.evaluation.swap import find_donors
 from hf_okt.okt.generation.generator import Generator
 
 QUICK = ["--max_programs", "10", "--max_swaps", "6", "--max_new_tokens", "5", "--judge", "false"]
 OUTCOME_BASELINES = {"pass_rate", "logistic", "gradient_boosting"}
+
+
+def queries_of(course, split):
+    recorded = histories_of(course).recorded
+    return [recorded[name] for name in course[split]["submission"]]
 
 
 def evaluated(model, data, output, *flags):
@@ -78,12 +86,12 @@ def test_the_swap_gain_compares_losses_on_the_same_rows(run):
 
 
 def test_a_donor_is_another_held_out_student_at_the_same_problem_and_attempt(course):
-    histories, held_out = Histories.of(course), course["test"]["submission"][:]
-    donors = find_donors(histories, held_out, 0)
+    held_out = queries_of(course, "test")
+    donors = find_donors(held_out, 0)
     assert len(donors) > len(held_out) / 2
-    assert donors != find_donors(histories, held_out, 1)
-    for name, donor in donors.items():
-        (student, *point), (other, *its_point) = name.split("/"), donor.split("/")
+    assert donors != find_donors(held_out, 1)
+    for query, donor in donors.items():
+        (student, *point), (other, *its_point) = query.submission.split("/"), donor.submission.split("/")
         assert (student != other, point == its_point, donor in held_out) == (True, True, True)
 
 
@@ -156,7 +164,7 @@ def test_the_real_programs_as_predictions_compile_and_agree_on_every_test(
 ):
     code = course_table.set_index("submission")["code"]
     monkeypatch.setattr(
-        Generator, "__call__", lambda _, rows, description=None: [[code[row["submission"]]] for row in rows]
+        Generator, "__call__", lambda _, rows, description=None: [[code[row.submission]] for row in rows]
     )
     summary, _ = evaluated(trained, course_file, tmp_path / "m.json", "--judge", "true", "--max_programs", 4)
     assert (summary["model"]["compile_rate"], summary["model"]["outcome_agreement"]) == (1, 1)
@@ -218,12 +226,11 @@ def test_folds_of_different_runs_are_not_summed_up(refused, train_flags, course_
 
 
 def test_baselines_never_see_held_out_outcomes(course):
-    histories = Histories.of(course)
-    training, held_out = (
-        baselines.target_table(histories, course[split]["submission"][:]) for split in ("train", "test")
-    )
-    flipped = held_out.assign(label=1 - held_out["label"])
-    np.testing.assert_array_equal(*(baselines.outcome_baselines(training, table) for table in (held_out, flipped)))
+    held_out = queries_of(course, "test")
+    unlabelled = [replace(query, actual=None) for query in held_out]
+    for baseline in baselines.outcome_baselines(queries_of(course, "train"), list(Kind)).values():
+        first, second = (predict_outcomes(baseline, queries)["probability"] for queries in (held_out, unlabelled))
+        np.testing.assert_array_equal(first, second)
 
 
 def test_the_most_typical_program_is_the_one_nearest_the_others():
@@ -232,31 +239,8 @@ def test_the_most_typical_program_is_the_one_nearest_the_others():
 
 def test_the_outcome_baselines_on_c_pack_reach_the_known_figures(shared_data):
     course = hf_okt.load_dataset("okt", shared_data / "cpack.tar.gz", split_file=shared_data / "cpack_split.csv")
-    histories = Histories.of(course)
-    held_out = [name for name in course["test"]["submission"] if histories[name].length]
-    training, asked = (
-        baselines.target_table(histories, names) for names in (course["train"]["submission"][:], held_out)
-    )
-    asked = asked.query("kind == 0").dropna()
-    predictions = baselines.outcome_baselines(training, asked)
+    held_out = [query for query in queries_of(course, "test") if query.history.length]
+    rules = baselines.outcome_baselines(queries_of(course, "train"), [Kind.TEST])
     for name, auc in {"pass_rate": 0.631, "logistic": 0.736, "gradient_boosting": 0.741}.items():
-        assert roc_auc_score(asked["label"], predictions[name]) > auc - 0.015
-
-
-def test_compare_pairs_runs_and_writes_csv_and_latex(run, train_flags, course_file, tmp_path, capsys):
-    summary, _, first = run
-    main(["train", "okt", *train_flags, "--model_type", "granular_dkt", "--output_dir", str(tmp_path / "dkt")])
-    other, _ = evaluated(tmp_path / "dkt", course_file, tmp_path / "dkt" / "metrics.json")
-    for name in ("table.csv", "table.tex"):
-        main(["compare", str(first), str(tmp_path / "dkt"), "--output", str(tmp_path / name)])
-    row = pd.read_csv(tmp_path / "table.csv").set_index(["metric", "run"]).loc["test_auc", str(tmp_path / "dkt")]
-    assert row["difference"] == pytest.approx(other["model"]["test_auc"] - summary["model"]["test_auc"])
-    assert row["difference_low"] <= row["difference"] <= row["difference_high"]
-    assert r"a\_1.json" in (tmp_path / "table.tex").read_text()
-    assert "logistic (baseline)" in capsys.readouterr().out
-
-
-def test_compare_refuses_runs_scored_on_different_rows(run, refused, trained, course_file, tmp_path):
-    evaluated(trained, course_file, tmp_path / "m.json", "--seed", 1)
-    assert "different rows" in refused("compare", run[2], tmp_path / "m.json")
-    assert "no evaluation" in refused("compare", run[2], tmp_path)
+        predicted = predict_outcomes(rules[name], held_out).dropna(subset="label")
+        assert roc_auc_score(predicted["label"], predicted["probability"]) > auc - 0.015

@@ -5,8 +5,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from hf_okt.core.models import packing, token_losses
-from hf_okt.core.models.backbone import without_lora
-from hf_okt.core.models.lora import merged_lora
+from hf_okt.core.models.lora import with_lora_merged, without_lora
 from hf_okt.core.models.packing import allow_packing, packed, packs
 from hf_okt.okt.generation import slots
 from hf_okt.okt.generation.generator import GenerationArguments, Generator
@@ -106,11 +105,11 @@ def test_a_backbone_is_packed_only_where_that_changes_nothing(kind):
 def test_the_calls_made_for_a_gpu_give_the_same_losses_and_programs(make_model, rows, monkeypatch):
     model, collator = make_model()
     generator = Generator(model, collator, GenerationArguments(max_new_tokens=30, batch_size=3))
-    losses, programs = model(**collator(rows)).token_losses, generator(rows)
+    losses, programs = model(**collator(rows)).token_losses, generator(collator.queries(rows))
     for module in packing, slots:
         monkeypatch.setattr(module, "CPUS", ())
     torch.testing.assert_close(model(**collator(rows)).token_losses, losses, rtol=1e-4, atol=1e-4)
-    assert generator(rows) == programs
+    assert generator(collator.queries(rows)) == programs
 
 
 @pytest.mark.parametrize("checkpointing", [False, True])
@@ -138,9 +137,7 @@ def test_merging_lora_keeps_its_effect_and_leaves_every_weight_as_it_was(make_mo
         to_bf16(model)
     batch, before = collator(rows), {name: weight.clone() for name, weight in model.named_parameters()}
     losses = model(**batch).token_losses
-    with merged_lora(model.backbone):
-        merged = model(**batch).token_losses
-    with without_lora(model.backbone):
-        effect = (model(**batch).token_losses - losses).norm()
+    merged = with_lora_merged(model)(**batch).token_losses
+    effect = (without_lora(model)(**batch).token_losses - losses).norm()
     assert (merged - losses).norm() < effect * (0.1 if bf16 else 1e-4)
     torch.testing.assert_close(dict(model.named_parameters()), before, rtol=0, atol=0)

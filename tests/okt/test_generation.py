@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from hf_okt.core.models.packing import packs
+from hf_okt.okt.data.rows import histories_of
 from hf_okt.okt.generation import generator as generation
 from hf_okt.okt.generation.drafts import Draft, Drafter
 from hf_okt.okt.generation.generator import GenerationArguments, Generator
@@ -11,7 +12,8 @@ from hf_okt.okt.generation.generator import GenerationArguments, Generator
 
 @pytest.fixture
 def rows(course):
-    return course["train"].select([0, 3, 7, 20, 31, 12, 25]).to_list()
+    recorded = histories_of(course).recorded
+    return [recorded[name] for name in course["train"].select([0, 3, 7, 20, 31, 12, 25])["submission"]]
 
 
 def one_token_at_a_time(model, collator, row, limit):

@@ -5,9 +5,7 @@ import pytest
 import torch
 
 import hf_okt
-from hf_okt.courses.history import Histories
-from hf_okt.okt.evaluation import baselines
-from hf_okt.okt.folder import collator_for
+from hf_okt.okt.data.rows import histories_of
 
 ASKED = "s/4"
 
@@ -52,9 +50,9 @@ def predict(make_model, tokenizer):
     model, _ = make_model(course=load(ROWS), head_inputs=["state", "features", "prompt"])
 
     def run(rows, **settings):
-        collator = collator_for(model.config, tokenizer, load(rows, **settings))
+        collator = model.config.collator(tokenizer, load(rows, **settings))
         batch = collator.for_generation([{"submission": name} for name in (ASKED, rows[-2]["submission"])])
-        features = baselines.target_table(collator.histories, [ASKED]).iloc[:, 5:].to_numpy(float)
+        features = list(collator.histories.recorded[ASKED].features.values())
         prompt = model.embed_prompts(**batch)[0, batch["attention_mask"][0] == 1]
         return torch.cat([prompt.flatten(), model(**batch).outcome_logits[0], torch.tensor(features).flatten()]).float()
 
@@ -83,19 +81,38 @@ def test_a_tie_does_not_know_its_size_or_its_order(predict):
 
 
 def test_nothing_beyond_the_cap_on_history_is_seen(predict):
-    assert same(predict(ROWS, max_history=2), predict(edited(1), max_history=2))
-    assert not same(predict(ROWS, max_history=2), predict(edited(3), max_history=2))
+    assert same(predict(ROWS, max_history=2), predict(edited(0), max_history=2))
+    assert not same(predict(ROWS, max_history=2), predict(edited(1), max_history=2))
+
+
+@pytest.mark.parametrize("position", [4, 5, 6], ids=["itself", "its tie", "a later one"])
+@pytest.mark.parametrize("delay", [0.5, 1000])
+def test_when_the_present_or_the_future_comes_changes_no_prediction(predict, position, delay):
+    moved = [position, *(range(5, 7) if position == 4 else ())]  # The asked one must not overtake another.
+    assert same(
+        predict(ROWS), predict([row | {"time": row["time"] + delay * (n in moved)} for n, row in enumerate(ROWS)])
+    )
 
 
 @pytest.mark.parametrize(
-    ("cap", "lengths"), [(200, [0, 1, 1, 2, 3, 3, 4]), (2, [0, 1, 1, 2, 1, 1, 2]), (1, [0, 1, 1, 1, 1, 1, 1])]
+    ("cap", "lengths"), [(200, [0, 1, 1, 2, 3, 3, 4]), (2, [0, 1, 1, 2, 2, 2, 2]), (1, [0, 1, 1, 1, 1, 1, 1])]
 )
-def test_the_cap_restarts_the_history_between_ties_and_never_empties_it(cap, lengths):
-    histories = Histories.of(load(ROWS, max_history=cap))
-    assert [histories[f"s/{n}"].length for n in range(7)] == lengths
+def test_the_cap_keeps_the_latest_steps(cap, lengths):
+    recorded = histories_of(load(ROWS, max_history=cap)).recorded
+    assert [recorded[f"s/{n}"].history.length for n in range(7)] == lengths
+
+
+def test_no_prediction_falls_off_a_cliff_at_the_cap(tokenizer):
+    rows = [submission(n, n, "p", f"x = {n}", [n % 2, 1]) for n in range(450)]
+    collator = hf_okt.DataCollatorForGranularDKT(tokenizer, load(rows))
+    for n in range(200, 450):
+        query = collator.histories.recorded[f"s/{n}"]
+        assert (query.history.length, query.context.code) == (200, f"x = {n - 1}")
+    read = collator([{"submission": [f"s/{n}" for n in range(200, 450)]}])["history"]
+    assert (read["length"].min(), read["length"].max(), len(read["outcomes"])) == (181, 200, 14)
 
 
 def test_history_stays_within_its_order_scope():
-    histories = Histories.of(load([row | {"order_scope": row["problem"]} for row in ROWS]))
-    assert histories["s/3"].length == 0
-    assert histories["s/6"].context("q").submission == "s/3"
+    recorded = histories_of(load([row | {"order_scope": row["problem"]} for row in ROWS])).recorded
+    assert recorded["s/3"].history.length == 0
+    assert recorded["s/6"].context.submission == "s/3"

@@ -55,13 +55,12 @@ def test_the_state_shifts_the_prompt_and_not_the_code(make_model, rows):
     assert torch.equal(shift.abs().sum(-1) > 0, batch["prompt_mask"].bool())
 
 
-def test_untrained_is_the_backbone_and_training_comes_back(make_model, rows):
+def test_untrained_is_the_backbone_and_leaves_the_model_as_it_is(make_model, rows):
     fresh, collator = make_model(shaken=False)
     model, _ = make_model()
     batch = collator(rows)
     before = model(**batch).logits
-    with model.untrained():
-        torch.testing.assert_close(model(**batch).logits, fresh(**batch).logits)
+    torch.testing.assert_close(model.untrained()(**batch).logits, fresh(**batch).logits)
     assert torch.equal(model(**batch).logits, before)
     assert not torch.allclose(before, fresh(**batch).logits, atol=0.1)
 

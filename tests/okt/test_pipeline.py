@@ -1,8 +1,10 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+import torch
 
 import hf_okt
 from hf_okt import UserError
@@ -155,8 +157,68 @@ def test_a_model_predicts_the_same_without_its_local_file_which_alone_names_stud
         ({"problem": NEW, "history": [{"problem": NEW, "tests": [1]}]}, "history, row 0"),
         ({"problem": NEW, "history": [{"problem": NEW, "student": name} for name in "ab"]}, "one student's"),
         ({"problem": NEW, "samples": 2}, "no setting 'samples'"),
+        ({"problem": NEW, "max_new_tokens": 0}, "^`max_new_tokens` is 0"),
+        ({"problem": NEW, "history": [{"problem": NEW, "score": 80}]}, "as in `max_score` 100"),
     ],
 )
 def test_a_faulty_request_is_refused(tracer, request_, message):
     with pytest.raises(UserError, match=message):
         tracer(**request_)
+
+
+def test_an_error_names_the_request_of_the_batch(tracer):
+    with pytest.raises(UserError, match=r"^Request 1 of the batch: .*'nope'"):
+        tracer([{"problem": NEW}, {"problem": "nope"}])
+
+
+def test_sixteen_calls_from_four_threads_answer_as_single_calls_and_change_no_weight(trained, course):
+    tracer = hf_okt.pipeline(trained, dtype=torch.float32)
+    with torch.no_grad():
+        for name, weight in tracer.model.named_parameters():
+            if "lora_B" in name:  # After a few steps, LoRA is too small to show.
+                weight.normal_(generator=torch.Generator().manual_seed(0))
+    rows, before = course["test"].to_list(), {name: each.clone() for name, each in tracer.model.state_dict().items()}
+    requests = [
+        {"history": rows[: n % 5], "problem": rows[n]["problem"], "num_samples": n % 2, "seed": n} for n in range(16)
+    ]
+    alone = [tracer(**request, **SHORT) for request in requests]
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda request: tracer(**request, **SHORT), requests)) == alone
+    torch.testing.assert_close(tracer.model.state_dict(), before, rtol=0, atol=0)
+
+
+def test_a_kind_of_warning_is_logged_once_and_names_no_flag(trained, student, caplog):
+    tracer, problem = hf_okt.pipeline(trained), student[1]["problem"]
+    for count in range(1, 4):
+        tracer(history=[{"problem": f"new {n}", "score": 1} for n in range(count)], problem=problem, code=False)
+    assert len(caplog.messages) == 2
+    assert "have no statement" in caplog.text
+    assert "Code is missing" in caplog.text
+    assert "--" not in caplog.text
+
+
+def test_a_history_is_redacted_as_in_training(trained, student, tmp_path, caplog):
+    (tmp_path / "roster.txt").write_text("Ann Lee\n")
+    tracers = hf_okt.pipeline(trained), hf_okt.pipeline(trained, roster=str(tmp_path / "roster.txt"))
+
+    def ask(tracer, comment):
+        tracer.model.config.reading |= {"redact": True, "used_roster": True}
+        history = [{"student": "zed99", "problem": student[1]["problem"], "code": f"x = 1  # {comment}", "score": 0}]
+        return tracer(history=history, problem=student[1]["problem"], code=False)
+
+    assert ask(tracers[1], "Ann Lee, zed99, s001, a@b.example") == ask(tracers[1], "NAME, ID, ID, EMAIL")
+    assert not caplog.messages
+    assert ask(tracers[0], "a@b.example") == ask(tracers[0], "EMAIL") != ask(tracers[0], "Ann Lee")
+    assert "Give `roster`" in caplog.text
+
+
+def test_a_history_in_one_scope_goes_on_to_an_untried_problem_and_one_in_several_says_that_it_cannot(
+    trained, student, caplog
+):
+    tracer = hf_okt.pipeline(trained)
+    history = [{name: row[name] for name in ("problem", "code", "tests")} for row in student[0]]
+    one, several = ([row | {"order_scope": f"week {n % scopes}"} for n, row in enumerate(history)] for scopes in (1, 2))
+    assert tracer(history=one, problem=NEW, code=False) == tracer(history=history, problem=NEW, code=False)
+    assert not caplog.messages
+    assert tracer(history=several, problem=NEW, code=False) == tracer(problem=NEW, code=False)
+    assert "The history is not used" in caplog.text

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from hf_okt import OKTModel
 from hf_okt.cli import main
 from hf_okt.core.report.verdicts import Verdict
 from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.courses.simulated.students import simulate_course
 from hf_okt.courses.targets import Kind
-from hf_okt.okt.folder import load_model
 from hf_okt.okt.report import checks, evaluated
 from hf_okt.okt.report import contents as command
 from hf_okt.okt.report.classroom import AT_ONCE, IN_THE_END, UNSCORED, UNSOLVED
@@ -276,7 +276,7 @@ def test_a_faulty_output_or_evaluation_gives_one_message(refused, trained, cours
     assert "ends in .html" in refused("report", trained, "--data", course_file, "--output", tmp_path / "r.pdf")
     model = shutil.copytree(trained, tmp_path / "model")
     (model / "metrics.json").write_text(
-        json.dumps({"format_version": 1, "weights": load_model(model)[0].weights_digest()})
+        json.dumps({"format_version": 1, "weights": OKTModel.from_pretrained(model).weights_digest()})
     )
     assert "not a whole evaluation" in refused("report", model, "--data", course_file, "--output", tmp_path / "r.html")
     assert not (tmp_path / "r.html").exists()

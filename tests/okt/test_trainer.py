@@ -1,15 +1,20 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import load_file
+from scipy.special import expit
 from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
 import hf_okt
 from hf_okt import DataCollatorForOKT, OKTConfig, OKTModel, OKTTrainer, OKTTrainingArguments, UserError
 from hf_okt.core.training.samplers import SpreadSampler
+from hf_okt.courses.features import FEATURES
+from hf_okt.courses.outcome_model import predict_outcomes
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.network import Predictor
 from hf_okt.okt.model.calibration import fit_calibration
 
 
@@ -85,7 +90,7 @@ def test_each_part_has_its_own_learning_rate(make_model, arguments, course):
 def test_evaluation_weighs_every_token_alike_whatever_the_batch_size(make_model, arguments, course):
     model, collator = make_model()
     rows = course["validation"].select(range(7))
-    expected = np.concatenate(Predictor(model, collator).token_losses(rows.to_list())).mean()
+    expected = np.concatenate(model.predictor(collator.tokenizer).token_losses(collator.queries(rows))).mean()
     for size in (1, 3):
         metrics = OKTTrainer(model, arguments(per_device_eval_batch_size=size), collator).evaluate(rows)
         assert metrics["eval_code_loss"] == pytest.approx(expected, rel=1e-4)
@@ -110,7 +115,9 @@ def test_a_script_with_plain_training_arguments_saves_a_folder_that_prompts_as_i
     trainer.train()
     trainer.save_model()
     *history, last = course["test"].select(range(4)).to_list()
-    ((expected,),) = Predictor(model, collator).programs([last], GenerationArguments(max_new_tokens=8))
+    ((expected,),) = model.predictor(tokenizer).programs(
+        collator.queries([last]), GenerationArguments(max_new_tokens=8)
+    )
     tracer = hf_okt.pipeline(tmp_path, device="cpu", dtype=torch.float32)
     assert tracer(history=history, problem=last["problem"], max_new_tokens=8)["code"] == expected
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors", ".jinja"}
@@ -137,7 +144,7 @@ def test_calibration_finds_the_true_line_and_few_students_move_it_little():
     generator = np.random.default_rng(0)
     logits = generator.normal(0, 3, 20_000)
     labels = generator.random(len(logits)) < 1 / (1 + np.exp(-(0.5 * logits - 1)))
-    table = pd.DataFrame({"kind": int(Kind.TEST), "logit": logits, "label": labels * 1.0})
+    table = pd.DataFrame({"kind": int(Kind.TEST), "probability": expit(logits), "label": labels * 1.0})
     many = fit_calibration(table.assign(student=np.arange(len(table))))
     assert many[Kind.TEST] == pytest.approx([0.5, -1], abs=0.05)
     assert many[Kind.SCORE] == [1, 0]
@@ -150,8 +157,10 @@ def test_calibrating_improves_the_validation_rows_and_twice_is_once(make_model, 
     rows = course["validation"].select(range(0, 30, 3))
 
     def log_loss():
-        table = Predictor(model, collator).outcomes(rows.to_list())
-        return np.mean(np.logaddexp(0, table["logit"]) - table["label"] * table["logit"])
+        table = predict_outcomes(model.predictor(collator.tokenizer), collator.queries(rows))
+        return -np.mean(
+            table["label"] * np.log(table["probability"]) + (1 - table["label"]) * np.log1p(-table["probability"])
+        )
 
     before, trainer = log_loss(), OKTTrainer(model, arguments(), collator)
     trainer.calibrate(rows)
@@ -184,11 +193,10 @@ def test_the_state_carries_a_habit_that_only_the_history_reveals(make_model, arg
         row | {"state_from": next(other["submission"] for other in held_out if other["code"] != row["code"])}
         for row in held_out
     ]
-    predictor, short = Predictor(model, collator), GenerationArguments(max_new_tokens=8)
-    assert predictor.programs(held_out, short) == [[row["code"]] for row in held_out]
-    assert all(
-        program != [row["code"]] for program, row in zip(predictor.programs(swapped, short), held_out, strict=True)
-    )
+    predictor, short = model.predictor(collator.tokenizer), GenerationArguments(max_new_tokens=8)
+    held_out, swapped = collator.queries(held_out), collator.queries(swapped)
+    assert predictor.programs(held_out, short) == [[row.code] for row in held_out]
+    assert all(program != [row.code] for program, row in zip(predictor.programs(swapped, short), held_out, strict=True))
     own_loss, swapped_loss = (np.concatenate(predictor.token_losses(rows)).mean() for rows in (held_out, swapped))
     assert own_loss < swapped_loss / 5
 
@@ -202,3 +210,31 @@ def test_a_students_attempts_at_a_problem_are_spread_over_the_epoch(make_model, 
     half = [pairs[row] for row in order[: len(order) // 2]]
     assert all(abs(half.count(pair) - pairs.count(pair) / 2) <= 1 for pair in pairs)
     assert isinstance(loader.batch_sampler.sampler, SpreadSampler)
+
+
+def test_a_script_reproduces_the_model_of_the_command(trained, backbones, course, tmp_path):
+    config = OKTConfig.from_course(
+        course, model_name_or_path=backbones["llama"], lora_r=4, state_size=8, projection_size=16
+    )
+    short = {"max_steps": 4, "outcome_steps": 5, "max_eval_samples": 4, "use_cpu": True, "bf16": False}
+    trainer = OKTTrainer.for_course(course, config, output_dir=str(tmp_path), disable_tqdm=True, **short)
+    trainer.train()
+    trainer.calibrate(course["validation"])
+    trainer.save_model()
+    torch.testing.assert_close(*(load_file(folder / "model.safetensors") for folder in (tmp_path, trained)))
+    ours, its = (json.loads((folder / "config.json").read_text()) for folder in (tmp_path, trained))
+    assert ours | {"reading": None} == its | {"reading": None}
+
+
+def test_the_head_reads_the_features_that_its_configuration_names(make_model, course):
+    model, collator = make_model(features=["previous_score", "mean_score"], head_inputs=["features"])
+    batch = collator.without_prompts(course["train"].select(range(4)).to_list())
+    logits = model(**batch).outcome_logits
+
+    def without(name):
+        features = batch["targets"]["features"].index_fill(1, torch.tensor(FEATURES.index(name)), 0.77)
+        return model(**batch | {"targets": batch["targets"] | {"features": features}}).outcome_logits
+
+    assert [name for name in FEATURES if not torch.equal(without(name), logits)] == ["mean_score", "previous_score"]
+    with pytest.raises(UserError, match="'shoe_size' are unknown"):
+        make_model(features=["shoe_size"])

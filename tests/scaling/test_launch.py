@@ -18,9 +18,8 @@ import hf_okt
 from hf_okt.cli import main
 from hf_okt.core.distributed.launch import check_launch
 from hf_okt.core.models import backbone
-from hf_okt.okt.defaults import parse
-from hf_okt.okt.folder import collator_for, load_model
-from hf_okt.okt.inference.network import Predictor
+from hf_okt.okt.data.rows import histories_of
+from hf_okt.okt.task import OKTTask
 
 ROOT = Path(__file__).parents[2]
 needs_bitsandbytes = pytest.mark.skipif(
@@ -70,12 +69,12 @@ def test_a_flag_that_cannot_work_is_refused_before_anything_is_written(refused, 
 
 
 def code_loss(folder, course, **options):
-    model, tokenizer = load_model(folder, dtype=torch.float32, **options)
-    predictor, rows = Predictor(model, collator_for(model.config, tokenizer, course)), course["train"].to_list()[:4]
-    kinds = {type(module).__name__ for module in model.modules()} & {"Linear8bitLt", "Linear4bit"}
-    trained = sum(losses.mean() for losses in predictor.token_losses(rows))
-    with model.untrained():
-        return kinds, trained, sum(losses.mean() for losses in predictor.token_losses(rows))
+    predictor = hf_okt.pipeline(folder, dtype=torch.float32, **options).predictor
+    queries = list(histories_of(course).recorded.values())[:4]
+    kinds = {type(module).__name__ for module in predictor.model.modules()} & {"Linear8bitLt", "Linear4bit"}
+    return kinds, *(
+        sum(losses.mean() for losses in each.token_losses(queries)) for each in (predictor, predictor.untrained())
+    )
 
 
 @needs_bitsandbytes
@@ -168,7 +167,9 @@ def llama3(tmp_path):
     sizes = {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "vocab_size": 128256}
     LlamaConfig(**sizes, num_attention_heads=32, num_key_value_heads=8).save_pretrained(tmp_path)
     recipe = runpy.run_path(str(ROOT / "recipes" / "okt_llama3.py"))["SETTINGS"]
-    config = parse(["--output_dir", "unused", "--model_name_or_path", str(tmp_path)], recipe)[2]
+    config = OKTTask().parse_training(
+        "train", ["--output_dir", "unused", "--model_name_or_path", str(tmp_path)], recipe
+    )[2]
     return config, backbone.outline_backbone(config)
 
 

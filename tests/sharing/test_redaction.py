@@ -16,7 +16,7 @@ from hf_okt.courses.privacy.redaction import redacted
 from hf_okt.courses.privacy.roster import read_roster
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.data.prompts import Tokens
-from hf_okt.okt.inference.course_under_model import CourseUnderModel, parse_for_model
+from hf_okt.okt.task import OKTTask
 
 ROSTER = """\
 name,student id,email
@@ -190,7 +190,7 @@ def test_training_and_evaluation_see_no_planted_name_and_store_no_roster(planted
         main(["train", "okt", *train_flags, *data, *flags, "--output_dir", str(folder)])
     assert any("return" in text for text in seen)
     again = [] if stripping else flags
-    setting = CourseUnderModel(*parse_for_model("evaluate", [str(folder), *data, *again], []))
+    setting = OKTTask().load(*OKTTask().parse_for_model("evaluate", [str(folder), *data, *again], []))
     seen += [submission.code for submission in setting.histories.submissions.values()]
     text = "".join(seen) + (folder / "config.json").read_text()
     assert not [secret for secret in (*planted.names, *planted.ids, "campus.example", "private-") if secret in text]

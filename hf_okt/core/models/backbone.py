@@ -15,7 +15,6 @@ from accelerate.utils import patch_environment
 from huggingface_hub import is_offline_mode
 from huggingface_hub.errors import GatedRepoError
 from peft import LoraConfig, get_peft_model
-from peft.tuners.lora import LoraLayer
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -268,15 +267,3 @@ def with_lora(
         # peft warns of Conv1D, which it handles itself, and of tied weights, into which we never merge.
         warnings.filterwarnings("ignore", module="peft")
         return get_peft_model(backbone, LoraConfig(target_modules=targets, **options)).get_base_model()
-
-
-@contextmanager
-def without_lora(backbone: PreTrainedModel) -> Iterator[None]:
-    layers = [module for module in backbone.modules() if isinstance(module, LoraLayer)]
-    for layer in layers:
-        layer.enable_adapters(False)
-    try:
-        yield
-    finally:
-        for layer in layers:
-            layer.enable_adapters(True)

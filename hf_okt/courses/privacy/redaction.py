@@ -6,7 +6,7 @@ import hmac
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,10 +68,12 @@ def with_comments_stripped(course: Course) -> Course:
     return stripped
 
 
-def redacted(course: Course, roster_file: str | None, encoding: str) -> Course:
+def redacted(
+    course: Course, roster_file: str | None, encoding: str, other_students: Iterable[str] = (), quiet: bool = False
+) -> Course:
     """Replace e-mail addresses, the course's student ids, and a roster's names and ids in every program and message."""
     names, ids = read_roster(roster_file, encoding) if roster_file else ([], [])
-    students = course.submissions["student"].unique()
+    students = dict.fromkeys([*course.submissions["student"].unique(), *other_students])
     roster = Roster()
     for name in names:
         roster.add_name(name)
@@ -81,16 +83,17 @@ def redacted(course: Course, roster_file: str | None, encoding: str) -> Course:
     for student in students:
         if len(login := student.partition("@")[0]) in range(SHORTEST_ID, min(len(student), MAX_NAME_CHARACTERS)):
             roster.add_id(login)
-    if unknown := _without_lexer(course):
-        logger.warning(
-            "The problems %s have no known language, so names are also replaced in their code, where Max may be the "
-            "function max. Give --language.",
-            listing(unknown),
-        )
     redactor = _Redactor(roster)
     result = _rewritten(course, code=redactor.program, error=redactor.prose, message=redactor.prose)
+    if unknown := _without_lexer(course):
+        result.warnings = [
+            *course.warnings,
+            f"The problems {listing(unknown)} have no known language, so names are also replaced in their code, where "
+            "Max may be the function max. Give --language.",
+        ]
     counts = (f"{redactor.counts[placeholder]:,}" for placeholder in ("EMAIL", "ID", "NAME"))
-    logger.info("Redacted %s e-mail addresses, %s ids and %s names.", *counts)
+    if not quiet:
+        logger.info("Redacted %s e-mail addresses, %s ids and %s names.", *counts)
     return result
 
 

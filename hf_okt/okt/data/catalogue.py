@@ -1,10 +1,9 @@
-"""The problems that a forecast is about: known ones by id or pattern, and new ones from a file."""
+"""Every problem that a model can be asked about: the data's, its own, and new ones from a file."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.archives import decode
@@ -12,52 +11,52 @@ from hf_okt.core.tables.sheet import check_size
 from hf_okt.core.tables.table import read_table
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course, Problem
+from hf_okt.courses.problems import ProblemView
 from hf_okt.courses.reader_parts.problems import PROBLEM_NAMES, read_problems
-from hf_okt.okt.data.rows import describe
-from hf_okt.okt.model.configuration import OKTConfig
 
 _STATEMENT_SUFFIXES = (".md", ".txt")
 
 
+def with_known_statement(problem: Problem, known: ProblemView | None) -> Problem:
+    """Where the data has only a problem's id, it gets the statement and the language that the model knows."""
+    if known is None or problem.statement not in (problem.id, known.statement):
+        return problem
+    return dataclasses.replace(problem, statement=known.statement, language=problem.language or known.language)
+
+
 class Catalogue:
-    """Every problem of the data and of the model, described as rows describe them.
+    """The data's version of a problem wins over the `known` one, except where it has only the names of its tests."""
 
-    The data's version wins, except where it has only a problem's id or a test's name.
-    """
-
-    def __init__(self, course: Course, config: OKTConfig, test_cases: Mapping[str, list[dict[str, Any]]]) -> None:
+    def __init__(self, course: Course, known: Mapping[str, ProblemView]) -> None:
         self._submitted = set(course.submissions["problem"])
-        self.whole = dict(course.problems)
+        self.problems = dict(known)
+        self.whole: dict[str, Problem] = {}
         """The problems whose tests are at hand uncut."""
-        self.described = {name: _remembered(known, test_cases.get(name)) for name, known in config.problems.items()}
-        self.recalled: list[str] = []
         for name, problem in course.problems.items():
-            given = describe(problem)
-            self.described[name] = _completed(problem, self.described[name]) if name in self.described else given
-            if _content(self.described[name]) != _content(given):
-                self.recalled.append(name)
-                del self.whole[name]
+            given = ProblemView.of(problem)
+            self.problems[name] = _with_known_tests(given, known[name]) if name in known else given
+            if self.problems[name].is_same_as(given):
+                self.whole[name] = problem
 
     def find(self, given: Sequence[str], reading: ReadingArguments) -> list[str]:
         """The ids that `--problem` stands for, in the order given. A file's problems join the catalogue."""
         found = []
         for name in given:
-            if name in self.described:
+            if name in self.problems:
                 found.append(name)
             elif Path(name).expanduser().is_file():
                 found += [self._add(problem, name) for problem in self._read(Path(name).expanduser(), reading)]
-            elif matches := sorted(known for known in self.described if fnmatchcase(known, name)):
+            elif matches := sorted(known for known in self.problems if fnmatchcase(known, name)):
                 found += matches
             else:
                 raise UserError(
                     f"--problem {name} is neither a file nor a problem of the data or the model, which have "
-                    f"{listing(sorted(self.described), 10)}. Check the id, or describe the new problem in a file."
+                    f"{listing(sorted(self.problems), 10)}. Check the id, or describe the new problem in a file."
                 )
         return list(dict.fromkeys(found))
 
     def _read(self, path: Path, reading: ReadingArguments) -> list[Problem]:
-        languages = {described["language"] for described in self.described.values()} - {None}
-        language = reading.language or (languages.pop() if len(languages) == 1 else None)
+        language = reading.language or only_language(self.problems)
         if path.suffix.lower() in _STATEMENT_SUFFIXES:
             check_size(path.stat().st_size, str(path))
             text = decode(path.read_bytes(), reading.encoding, str(path))
@@ -76,10 +75,10 @@ class Catalogue:
         return [problems_by_id[str(name)] for name in dict.fromkeys(table.text("problem"))]
 
     def _add(self, problem: Problem, source: str) -> str:
-        described = describe(problem)
+        view = ProblemView.of(problem)
         if problem.id not in self._submitted:
-            self.whole[problem.id], self.described[problem.id] = problem, described
-        elif _content(described) != _content(self.described[problem.id]):
+            self.whole[problem.id], self.problems[problem.id] = problem, view
+        elif not view.is_same_as(self.problems[problem.id]):
             raise UserError(
                 f"--problem {source}: students have submitted to another version of {problem.id!r}. "
                 "Give the new version its own id."
@@ -87,24 +86,21 @@ class Catalogue:
         return problem.id
 
 
-def _remembered(known: Mapping[str, Any], test_cases: list[dict[str, Any]] | None) -> dict[str, Any]:
-    """A model from elsewhere knows its tests by name and key alone."""
-    tests = test_cases or [test | {"input": None, "expected": None} for test in known["tests"]]
-    return {"statement": known["statement"], "language": known["language"], "starter": None, "test_cases": tests}
+def only_language(problems: Mapping[str, ProblemView]) -> str | None:
+    """The language of the problems that name one, if they agree."""
+    languages = {problem.language for problem in problems.values()} - {None}
+    return languages.pop() if len(languages) == 1 else None
 
 
-def _completed(problem: Problem, remembered: Mapping[str, Any]) -> dict[str, Any]:
-    if problem.statement not in (problem.id, remembered["statement"]):
-        return describe(problem)
-    language = problem.language or remembered["language"]
-    given = describe(dataclasses.replace(problem, statement=remembered["statement"], language=language))
-    known = {test["name"]: test for test in remembered["test_cases"]}
+def _with_known_tests(given: ProblemView, known: ProblemView) -> ProblemView:
+    if given.statement != known.statement:
+        return given
+    by_name = dict(zip(known.test_names, known.test_cases, strict=True))
+    numbers = [str(number) for number in range(1, len(known.test_cases) + 1)]
+    if given.test_names == numbers:  # The reader numbers tests whose outcomes came as a bare list.
+        by_name = dict(zip(numbers, known.test_cases, strict=True)) | by_name
     tests = [
-        known.get(test["name"], test) if test["input"] is None and test["expected"] is None else test
-        for test in given["test_cases"]
+        by_name.get(test["name"], test) if test["input"] is None and test["expected"] is None else test
+        for test in given.test_cases
     ]
-    return given | {"test_cases": tests or remembered["test_cases"]}
-
-
-def _content(described: Mapping[str, Any]) -> tuple[str, set[int]]:
-    return described["statement"], {test["key"] for test in described["test_cases"]}
+    return dataclasses.replace(given, test_cases=tests or known.test_cases)

@@ -26,6 +26,7 @@ _COLUMNS = {
     "embedding, term": "A code vector and the cohort, where the course has them",
     "statement, language, starter, test_cases": "The problem",
     "max_history": "The most steps of history that a prediction sees",
+    "time_kind": "`clock` where times are seconds since 1970, else `order`",
 }
 
 

@@ -13,10 +13,11 @@ from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from hf_okt.core.arguments import at_least, check_choices, option
 from hf_okt.core.errors import UserError
-from hf_okt.courses.history import ProblemView, Submission
+from hf_okt.courses.history import Submission
+from hf_okt.courses.queries import Query
+from hf_okt.okt.generation.arguments import GENERATED_TOKENS
 
 CODE_CUE = " Student written code:"
-GENERATED_TOKENS = 400
 _SLOT = "\ue000"  # A private-use character, which stands for the user's turn while a chat template is rendered.
 
 
@@ -89,16 +90,9 @@ class Prompter:
         self.tokenizer, self.tokens, self.settings = tokenizer, tokens, settings
         self._frames: dict[str | None, tuple[list[int], list[int]]] = {}
 
-    def example(
-        self,
-        submission: Submission,
-        problem: ProblemView,
-        context: Submission | None,
-        answer: str | None,
-        cue: str = CODE_CUE,
-        instruction: str | None = None,
-    ) -> Example:
-        """The prompt for `submission`'s problem, followed by `answer` where there is one."""
+    def example(self, query: Query, answer: str | None, cue: str = CODE_CUE, instruction: str | None = None) -> Example:
+        """The query's prompt, followed by `answer` where there is one."""
+        problem, context = query.problem, query.context
         opening, closing = self._frame(problem.language)
         instruction = instruction or self.settings.instruction
         opening = opening + self.tokens(f"{instruction}\nQuestion:" if instruction else "Question:")
@@ -114,7 +108,7 @@ class Prompter:
             cut.add("statement")
         middle = statement[:room]
         if context and context.code and self.settings.context_tokens:
-            heading = self.tokens(_heading(context, submission.problem))
+            heading = self.tokens(_heading(context, problem.id))
             program, end = self.tokens(context.code), self.tokens("\n")
             allowed = min(self.settings.context_tokens, room - len(middle) - len(heading) - len(end))
             if len(program) > allowed:

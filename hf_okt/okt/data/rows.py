@@ -1,44 +1,30 @@
 """A course as rows of a `Dataset`. A row describes its own problem, and never copies its history."""
 
-import hashlib
-import json
+import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from datasets import ClassLabel, Features, Sequence, Value
+from datasets import ClassLabel, Dataset, Features, Sequence, Value
 
-from hf_okt.courses.course import SUBMISSION_COLUMNS, Problem
+from hf_okt.core.errors import UserError
+from hf_okt.courses.course import SUBMISSION_COLUMNS
+from hf_okt.courses.history import Submission, submissions_of
+from hf_okt.courses.problems import ProblemView
+from hf_okt.courses.queries import Histories, Query, QuerySettings
 
-# Every row repeats its problem's tests, so only their beginnings are kept. Their keys cover the whole text.
-TEST_TEXT_CHARACTERS = 200
+Row = Mapping[str, Any]
+Splits: TypeAlias = Dataset | Mapping[str, Dataset]
+
+_EDIT_THE_SCORE = "A model learns from `score` and `tests`, never from `label`: edit those, or choose a label_type."
 PROBLEM_COLUMNS = ("statement", "language", "starter", "test_cases")
 LABELS = {
     "raw": Value("float64"),
     "binary": ClassLabel(names=["fail", "pass"]),
     "ternary": ClassLabel(names=["none", "some", "all"]),
 }
-
-
-def key_of(*content: object) -> int:
-    """What a model knows a problem or a test by: a hash of its content, small enough for any reader of JSON."""
-    return int(hashlib.sha256(json.dumps(content).encode()).hexdigest()[:13], 16) + 1
-
-
-def describe(problem: Problem) -> dict[str, Any]:
-    """The `PROBLEM_COLUMNS` of a problem's rows."""
-    test_cases = [
-        {
-            "name": test.name,
-            "key": key_of(problem.statement, test.name, test.input, test.expected),
-            "input": test.input and test.input[:TEST_TEXT_CHARACTERS],
-            "expected": test.expected and test.expected[:TEST_TEXT_CHARACTERS],
-        }
-        for test in problem.tests
-    ]
-    return dict(zip(PROBLEM_COLUMNS, (problem.statement, problem.language, problem.starter, test_cases), strict=True))
 
 
 def row_features(label_type: str) -> Features:
@@ -58,6 +44,7 @@ def row_features(label_type: str) -> Features:
         message=text,
         label=LABELS[label_type],
         max_history=Value("int32"),
+        time_kind=text,
         statement=Value("large_string"),
         language=text,
         starter=Value("large_string"),
@@ -65,21 +52,72 @@ def row_features(label_type: str) -> Features:
     )
 
 
-def label_type_of(features: Features) -> str:
-    return next(name for name, feature in LABELS.items() if feature == features["label"])
-
-
-def to_rows(
-    submissions: pd.DataFrame, problems: Mapping[str, Mapping[str, Any]], label_type: str, max_history: int
-) -> pa.Table:
-    """Join submissions to their described problems."""
-    schema = row_features(label_type).arrow_schema
+def to_rows(submissions: pd.DataFrame, problems: Mapping[str, ProblemView], settings: QuerySettings) -> pa.Table:
+    """Join submissions to their problems."""
+    schema = row_features(settings.label_type).arrow_schema
     score = submissions["score"].to_numpy(float)
-    label = {"raw": score, "binary": (score == 1) * 1, "ternary": (score > 0) * 1 + (score == 1)}[label_type]
     columns = {name: pa.array(submissions[name], schema.field(name).type) for name in SUBMISSION_COLUMNS}
-    columns["label"] = pa.array(label, schema.field("label").type, mask=np.isnan(score))
-    columns["max_history"] = pa.array(np.full(len(score), min(max_history, 2**31 - 1), np.int32))
+    columns["label"] = pa.array(_label(score, settings.label_type), schema.field("label").type, mask=np.isnan(score))
+    columns["max_history"] = pa.array(np.full(len(score), min(settings.max_history, 2**31 - 1), np.int32))
+    columns["time_kind"] = pa.repeat(settings.time_kind, len(score))
     positions, ids = pd.factorize(submissions["problem"])
     for name in PROBLEM_COLUMNS:
-        columns[name] = pa.array([problems[problem][name] for problem in ids], schema.field(name).type).take(positions)
+        values = [getattr(problems[problem], name) for problem in ids]
+        columns[name] = pa.array(values, schema.field(name).type).take(positions)
     return pa.table(columns, schema=schema)
+
+
+def _label(score: Any, label_type: str) -> Any:
+    some, full = np.greater(score, 0).astype(int), np.equal(score, 1).astype(int)
+    return {"raw": score, "binary": full, "ternary": some + full}[label_type]
+
+
+def by_split(course: Splits) -> Mapping[str, Dataset]:
+    return course if isinstance(course, Mapping) else {"train": course}
+
+
+def histories_of(course: Splits) -> Histories:
+    """Of the rows as they are now, so that the edits of `dataset.map` count."""
+    submissions: list[Submission] = []
+    problems = {}
+    for rows in by_split(course).values():
+        table = rows.with_format("arrow")[:]
+        given = {name: table[name].to_pylist() for name in SUBMISSION_COLUMNS if name in table.column_names}
+        submissions += submissions_of(pd.DataFrame(given, columns=SUBMISSION_COLUMNS, dtype=object))
+        for problem, position in {problem: position for position, problem in enumerate(given["problem"])}.items():
+            problems[problem] = ProblemView(problem, *(table[name][position].as_py() for name in PROBLEM_COLUMNS))
+    rows = next(filter(len, by_split(course).values())).with_format(None)
+    label_type = next((name for name, feature in LABELS.items() if feature == rows.features["label"]), None)
+    if label_type is None:
+        raise UserError(f"The column `label` has been edited. {_EDIT_THE_SCORE}")
+    settings = QuerySettings(label_type, rows[0]["max_history"], rows[0].get("time_kind", QuerySettings.time_kind))
+    return Histories(submissions, problems, settings)
+
+
+def check_unedited(row: Row, query: Query) -> None:
+    """Refuse a row that says otherwise than the course in which a collator has looked it up."""
+    known = {name: getattr(query.actual, name) for name in SUBMISSION_COLUMNS}
+    known |= {name: getattr(query.problem, name) for name in PROBLEM_COLUMNS}
+    if edited := [name for name in known if name in row and not _is_same(row[name], known[name])]:
+        raise UserError(
+            f"Submission {query.submission!r} has another `{edited[0]}` in this row than in the collator's course. "
+            "Map the whole DatasetDict, edit all rows of a problem alike, and make the collator from the result."
+        )
+    score = known["score"]
+    if "label" in row and score is not None and not _is_same(row["label"], _label(score, query.settings.label_type)):
+        warnings.warn(
+            f"Some rows have a `label` that does not follow from their `score`. {_EDIT_THE_SCORE}", stacklevel=1
+        )
+
+
+def _is_same(given: Any, known: Any) -> bool:
+    if isinstance(known, np.ndarray):
+        return given is not None and np.array_equal(np.asarray(given, np.float32), known)
+    return _is_formatted(given) or given == known
+
+
+def _is_formatted(value: Any) -> bool:
+    """Formats such as torch's round numbers and fill in missing ones, so their values cannot be compared."""
+    if isinstance(value, list | dict):
+        return any(map(_is_formatted, value.values() if isinstance(value, dict) else value))
+    return hasattr(value, "dtype") and not isinstance(value, str)

@@ -85,9 +85,14 @@ def student_folds(table: pd.DataFrame, arguments: DataArguments) -> dict[str, in
     return folds_of(table["student"], "student", arguments)
 
 
+def splits_of(table: pd.DataFrame, assignment: Assignment) -> pd.Series:
+    """Each row's split. What the assignment does not list is held out in `test`."""
+    return table[assignment.unit].map(assignment.splits).astype(object).fillna("test")
+
+
 def leak_of(table: pd.DataFrame, assignment: Assignment) -> str | None:
     """Say so if some held-out submission comes before one that its student contributes to training."""
-    in_training = table[assignment.unit].map(assignment.splits) == "train"
+    in_training = splits_of(table, assignment) == "train"
     timeline = [table["student"], table["order_scope"]]
     last_trained = table["time"].where(in_training).groupby(timeline, dropna=False).transform("max")
     if (~in_training & (table["time"] <= last_trained)).any():

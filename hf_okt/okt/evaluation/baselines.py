@@ -1,7 +1,7 @@
 """The simple predictors that every model is set beside. They are fitted on training rows alone."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,55 +12,67 @@ from sklearn.linear_model import LogisticRegression
 
 from hf_okt.core.data.splits import shuffled
 from hf_okt.core.evaluation.cross_fit import FOLDS, across_folds
-from hf_okt.courses.features import ATTEMPT_FEATURES, RUNNING_FEATURES, centred
-from hf_okt.courses.history import Histories
-from hf_okt.courses.targets import targets_of
+from hf_okt.courses.features import FIRST_FEATURES
+from hf_okt.courses.outcome_model import target_table
+from hf_okt.courses.queries import Query
 
-_HISTORY = [f"history_{position}" for position in range(RUNNING_FEATURES + ATTEMPT_FEATURES)]
-_MEAN_SCORE = _HISTORY[0]
-
-
-def target_table(histories: Histories, submissions: Sequence[str]) -> pd.DataFrame:
-    """One line for each target of each submission, with its label and the features of the history."""
-    records = []
-    for name in submissions:
-        submission, history = histories.submissions[name], histories[name]
-        previous, features = history.previous_attempt(submission.problem), history.features(submission.problem)
-        records += [
-            (name, submission.student, target.kind, target.key, target.label, centred(target.previous), *features)
-            for target in targets_of(submission, histories.problems[submission.problem], previous, histories.label_type)
-        ]
-    columns = ["submission", "student", "kind", "key", "label", "previous", *_HISTORY]
-    return pd.DataFrame(records, columns=columns).astype({"label": float})
+# Results are measured from these baselines, so they never take in a new feature.
+_INPUTS = {
+    "pass_rate": [],
+    "logistic": ["rate", "mean_score"],
+    "gradient_boosting": ["rate", "previous", *FIRST_FEATURES],
+}
 
 
-def outcome_baselines(training: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
-    """For each line of `held_out`, the probability given by `pass_rate`, `logistic` and `gradient_boosting`.
+class OutcomeBaseline:
+    """An `OutcomeModel`. Without labelled `training` lines, each student is predicted from the others asked about."""
 
-    Without training lines, each student is predicted from the other held-out students.
-    """
-    if training["label"].isna().all():
-        return across_folds(held_out, _student_folds(held_out), _fit_and_predict)
-    return _fit_and_predict(training, held_out)
+    def __init__(self, name: str, training: pd.DataFrame, kinds: Collection[int]) -> None:
+        self.name, self._training, self._kinds = name, training, list(kinds)
+        self.has_training = bool(training["label"].notna().any())
+
+    def probabilities(self, queries: Sequence[Query]) -> list[np.ndarray]:
+        table = _lines(queries)
+        asked = table[table["kind"].isin(self._kinds)]
+        if self.has_training:
+            predicted = self._fit_and_predict(self._training, asked)
+        else:
+            predicted = across_folds(asked, _student_folds(asked), self._fit_and_predict)
+        ends = np.cumsum([len(query.targets) for query in queries])
+        return np.split(predicted["probability"].reindex(table.index).to_numpy(), ends[:-1])
+
+    def _fit_and_predict(self, training: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
+        parts = []
+        for kind, asked in held_out.groupby("kind"):
+            known = training[(training["kind"] == kind) & training["label"].notna()]
+            asked = asked.assign(rate=_rates(known, asked))
+            probability = asked["rate"]
+            if _INPUTS[self.name] and known["label"].nunique() > 1:
+                # A line's own label must not be in its rate, or the model would learn to trust the rate too much.
+                folds = _student_folds(known)
+                rates = pd.concat(_rates(known[folds != fold], part) for fold, part in known.groupby(folds))
+                probability = _predicted(self._learner(len(known)), _INPUTS[self.name], known.assign(rate=rates), asked)
+            parts.append(asked.assign(probability=probability))
+        return pd.concat(parts)
+
+    def _learner(self, lines: int) -> Any:
+        if self.name == "logistic":
+            return LogisticRegression()
+        return HistGradientBoostingClassifier(
+            learning_rate=0.05, max_depth=3, min_samples_leaf=max(20, lines // 100), early_stopping=False
+        )
 
 
-def _fit_and_predict(training: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
-    parts = []
-    for kind, asked in held_out.groupby("kind"):
-        known = training[(training["kind"] == kind) & training["label"].notna()]
-        asked = asked.assign(rate=_rates(known, asked))
-        predictions = dict.fromkeys(("pass_rate", "logistic", "gradient_boosting"), asked["rate"])
-        if known["label"].nunique() > 1:
-            # A line's own label must not be in its rate, or the models would learn to trust the rate too much.
-            folds = _student_folds(known)
-            known = known.assign(rate=pd.concat(_rates(known[folds != f], part) for f, part in known.groupby(folds)))
-            boosting = HistGradientBoostingClassifier(
-                learning_rate=0.05, max_depth=3, min_samples_leaf=max(20, len(known) // 100), early_stopping=False
-            )
-            predictions["logistic"] = _predicted(LogisticRegression(), ["rate", _MEAN_SCORE], known, asked)
-            predictions["gradient_boosting"] = _predicted(boosting, ["rate", "previous", *_HISTORY], known, asked)
-        parts.append(pd.DataFrame(predictions, index=asked.index))
-    return pd.concat(parts).loc[held_out.index]
+def outcome_baselines(training: Sequence[Query], kinds: Collection[int]) -> dict[str, OutcomeBaseline]:
+    """They predict the targets of these kinds."""
+    lines = _lines(training)
+    return {name: OutcomeBaseline(name, lines, kinds) for name in _INPUTS}
+
+
+def _lines(queries: Sequence[Query]) -> pd.DataFrame:
+    table = target_table(queries)
+    features = pd.DataFrame([query.features for query in queries], columns=FIRST_FEATURES)
+    return table.assign(previous=(2 * table["previous"] - 1).fillna(0)).join(features, on="query")
 
 
 def _student_folds(table: pd.DataFrame) -> pd.Series:
@@ -80,19 +92,17 @@ def _predicted(model: Any, features: list[str], known: pd.DataFrame, asked: pd.D
     return model.predict_proba(asked[features].to_numpy(float))[:, 1]
 
 
-def code_baselines(histories: Histories, training: Sequence[str], asked: Sequence[str]) -> dict[str, list[str]]:
-    """Programs that take no model. Where a baseline has none for a row, it predicts an empty one."""
+def code_baselines(training: Sequence[Query], asked: Sequence[Query]) -> dict[str, list[str]]:
+    """Programs that take no model. Where a baseline has none for a query, it predicts an empty one."""
     written = defaultdict(list)
-    for submission in map(histories.submissions.__getitem__, training):
-        if submission.code and submission.code.strip():
-            written[submission.problem].append(submission.code)
-    problems = [histories.submissions[name].problem for name in asked]
-    typical = {problem: most_typical(written[problem]) for problem in set(problems)}
-    contexts = [histories[name].context(problem) for name, problem in zip(asked, problems, strict=True)]
+    for query in training:
+        if query.code and query.code.strip():
+            written[query.problem.id].append(query.code)
+    typical = {problem: most_typical(written[problem]) for problem in {query.problem.id for query in asked}}
     programs = {
-        "copied_program": [(context and context.code) or "" for context in contexts],
-        "typical_program": [typical[problem] for problem in problems],
-        "starter_code": [histories.problems[problem].starter or "" for problem in problems],
+        "copied_program": [(query.context and query.context.code) or "" for query in asked],
+        "typical_program": [typical[query.problem.id] for query in asked],
+        "starter_code": [query.problem.starter or "" for query in asked],
     }
     return {name: codes for name, codes in programs.items() if any(codes)}
 

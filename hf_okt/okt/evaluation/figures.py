@@ -6,15 +6,22 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.evaluation import bootstrap
-from hf_okt.core.evaluation import summary as scoring
 from hf_okt.core.evaluation.bootstrap import Figure, paired
-from hf_okt.core.evaluation.summary import Result
+from hf_okt.core.evaluation.summary import Result, summarise
 from hf_okt.okt.evaluation.swap import SWAPS
 from hf_okt.okt.metrics.diversity import Diversity
-from hf_okt.okt.metrics.outcomes import Outcomes
+from hf_okt.okt.metrics.outcomes import FORMULAS
 
-HEADLINE = ("code_nll", "codebleu", "compile_rate", "outcome_agreement", "test_auc", "test_brier", "pass_auc")
-_OF_PROBABILITIES = ("auc", "f1", "accuracy", "brier", "calibration_error")
+HEADLINE = (
+    "code_nll",
+    "codebleu",
+    "compile_rate",
+    "outcome_agreement",
+    "test_auc",
+    "test_brier",
+    "pass_auc",
+    "swap_gain",
+)
 _RATIOS = {
     "code_nll": ("loss", "tokens"),
     "own_lines_nll": ("own_lines_loss", "own_lines_tokens"),
@@ -47,11 +54,11 @@ def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figur
     found["score_rmse"] = _figure(bootstrap.rmse, overall.pop("score"))
     for target, rows in {"test": tests, **overall}.items():
         if auc := _figure(bootstrap.auc, rows):
-            found |= {f"{target}_{name}": Figure(getattr(bootstrap, name), auc.rows) for name in _OF_PROBABILITIES}
+            found |= {f"{target}_{name}": Figure(formula, auc.rows) for name, formula in FORMULAS.items()}
     return {metric: figure for metric, figure in found.items() if figure}
 
 
-def summarise(results: Sequence[Result]) -> dict[str, Any]:
+def summarise_all(results: Sequence[Result]) -> dict[str, Any]:
     """All that `evaluate` reports of its results."""
     main = main_rows(results)
     summary = _with_intervals(main)
@@ -79,22 +86,14 @@ def _values(results: Sequence[Result]) -> dict[str, Any]:
 
 
 def _system_values(results: Sequence[Result], system: str) -> dict[str, float | None]:
-    values: dict[str, float | None] = {}
-    for metric, figure in figures(results, system).items():
-        if figure.formula is bootstrap.auc:
-            scores = Outcomes(keep_in_memory=True).compute(
-                predictions=figure.rows["b"].tolist(), references=figure.rows["a"].astype(int).tolist()
-            )
-            values |= {metric.removesuffix("auc") + name: value for name, value in scores.items()}
-        elif metric not in values:
-            values[metric] = figure.value()
+    values = {metric: figure.value() for metric, figure in figures(results, system).items()}
     if programs := [result["code"] for result in results if result["system"] == system and "code" in result]:
         values |= Diversity(keep_in_memory=True).compute(predictions=programs)
     return values
 
 
 def _with_intervals(results: Sequence[Result]) -> dict[str, Any]:
-    summary = scoring.summarise([result for result in results if result["system"] not in SWAPS], figures)
+    summary = summarise([result for result in results if result["system"] not in SWAPS], figures)
     return summary | _values(results) | {"students": len({result["student"] for result in results})}
 
 

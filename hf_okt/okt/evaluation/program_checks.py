@@ -12,9 +12,8 @@ from hf_okt.okt.metrics import code_similarity
 def add_codebleu(results: Results) -> dict[str, dict[str, float]]:
     """Score each program. Return the library's own figure for each language and system, over all programs at once."""
     groups = defaultdict(list)
-    for system, name, result in results.programs():
-        submission = results.histories.submissions[name]
-        groups[results.histories.problems[submission.problem].language, system].append((result, submission.code))
+    for system, query, result in results.programs():
+        groups[query.problem.language, system].append((result, query.code))
     obstacles = {language: code_similarity.obstacle(language) for language, _ in groups}
     results.notes += [f"CodeBLEU is left out: {obstacle}." for obstacle in obstacles.values() if obstacle]
     corpus: dict[str, dict[str, float]] = defaultdict(dict)
@@ -41,7 +40,7 @@ def available_judge(arguments: JudgeArguments, notes: list[str]) -> Judge | None
 def add_verdicts(results: Results, judge: Judge) -> None:
     """Whether each program compiles, and on how many tests it does as the student's did."""
     problems = results.setting.course.problems
-    pairs = [(results.histories.submissions[name], result) for _, name, result in results.programs()]
+    pairs = [(query.actual, result) for _, query, result in results.programs() if query.actual]
     obstacles = {name: judge.obstacle(problems[name]) for name in {real.problem for real, _ in pairs}}
     for obstacle in sorted(set(filter(None, obstacles.values()))):
         affected = sorted(name for name in obstacles if obstacles[name] == obstacle)

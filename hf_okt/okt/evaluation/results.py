@@ -10,13 +10,16 @@ import pandas as pd
 
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import shuffled
+from hf_okt.courses.outcome_model import predict_outcomes
 from hf_okt.courses.privacy.comments import own_mask
+from hf_okt.courses.queries import Query
 from hf_okt.courses.targets import Kind
-from hf_okt.okt.collator import Row
-from hf_okt.okt.evaluation import baselines
-from hf_okt.okt.evaluation.swap import SWAPS, find_donors, swapped_rows
-from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.okt.evaluation.baselines import code_baselines, outcome_baselines
+from hf_okt.okt.evaluation.swap import SWAPS, find_donors, swapped
+from hf_okt.okt.generation.arguments import GenerationArguments
+from hf_okt.okt.inference.answers import shown_outcomes
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
+from hf_okt.okt.inference.predictor import Predictor
 
 Result = dict[str, Any]
 _PROMPTS = 500
@@ -37,92 +40,86 @@ class Effort:
 
 
 class Results:
-    def __init__(self, setting: CourseUnderModel, held_out: Sequence[str], seed: int) -> None:
-        self.setting, self.histories, self.seed = setting, setting.histories, seed
-        self.held_out = shuffled(held_out, seed)
-        self.training = [name for name, split in self.histories.splits.items() if split == "train"]
-        if not setting.holds_training:
-            self.training = []
-        self.donors = find_donors(self.histories, held_out, seed)
+    def __init__(self, setting: CourseUnderModel, held_out: Sequence[Query], seed: int) -> None:
+        self.setting, self.recorded = setting, setting.histories.recorded
+        self.held_out = [self.recorded[name] for name in shuffled((str(each.submission) for each in held_out), seed)]
+        has_training = setting.holds_training and "train" in setting.splits.values()
+        self.training = setting.queries_in("train") if has_training else []
+        self.donors = find_donors(held_out, seed)
         self.notes: list[str] = []
-        self._results: dict[tuple[str, str], Result] = defaultdict(dict)
+        self._results: dict[tuple[str, Any], Result] = defaultdict(dict)
 
     def table(self) -> list[Result]:
-        first_attempts: dict[tuple[str, str], str] = {}
-        for name, submission in sorted(self.histories.submissions.items(), key=lambda item: item[1].time):
-            first_attempts.setdefault((submission.student, submission.problem), name)
+        first_attempts: dict[tuple[str, str], Query] = {}
+        for query in sorted(self.setting.queries_in("all"), key=lambda query: query.moment):
+            first_attempts.setdefault((query.student, query.problem.id), query)
         table = []
         for (system, name), result in sorted(self._results.items()):
-            submission = self.histories.submissions[name]
+            query = self.recorded[name]
             about: Result = {
                 "system": system,
                 "submission": name,
-                "student": submission.student,
-                "problem": submission.problem,
-            }
-            about |= {
-                "has_history": self.histories[name].length > 0,
-                "first_attempt": first_attempts[submission.student, submission.problem] == name,
+                "student": query.student,
+                "problem": query.problem.id,
+                "has_history": query.history.length > 0,
+                "first_attempt": first_attempts[query.student, query.problem.id] is query,
             }
             table.append(about | result)
         return table
 
-    def add_outcomes(self, asked: Sequence[str], effort: Effort) -> None:
-        model, predictor = self.setting.model, self.setting.predictor
-        cap = effort.max_outcomes
-        if cap is None and (model.head_reads_prompt or model.config.outcomes == "text"):
+    def add_outcomes(self, asked: Sequence[Query], effort: Effort) -> None:
+        predictor, cap = self.setting.predictor, effort.max_outcomes
+        if cap is None and predictor.outcomes_are_slow:
             cap = _PROMPTS
         if cap is not None and cap < len(asked):
             self.notes.append(f"Outcomes are scored on {cap:,} of {len(asked):,} submissions (--max_outcomes).")
         asked = asked[:cap]
-        own = predictor.outcomes([{"submission": name} for name in asked], "Outcomes")
+        own = shown_outcomes(predictor, asked)
         if own["label"].isna().all():
             self.notes.append("No outcomes were scored: the model predicts none, or these rows record none.")
             return
         self._record_outcomes("model", own)
-        swapped = swapped_rows("swapped_history", asked, self.donors)
-        self._record_outcomes("swapped_history", predictor.outcomes(swapped, "Outcomes, swapped"))
+        with_another = swapped("swapped_history", asked, self.donors)
+        self._record_outcomes("swapped_history", shown_outcomes(predictor, with_another))
 
-        training = baselines.target_table(self.histories, self.training)
-        targets = baselines.target_table(self.histories, asked)
-        targets = targets[targets["kind"].isin(own["kind"].unique())]
-        if training["label"].isna().all():
+        baselines = outcome_baselines(self.training, set(own["kind"]))
+        if not any(baseline.has_training for baseline in baselines.values()):
             self.notes.append(
                 "The data lacks the training rows, so baselines learn from the other held-out students. That lowers "
                 "their AUC in a small class, where a student who passes leaves a lower pass rate among the others."
             )
-        for name, probabilities in baselines.outcome_baselines(training, targets).items():
-            self._record_outcomes(str(name), targets.assign(probability=probabilities))
+        for name, baseline in baselines.items():
+            self._record_outcomes(name, predict_outcomes(baseline, asked))
 
-    def add_code(self, asked: Sequence[str], effort: Effort, generation: GenerationArguments) -> None:
-        written = [name for name in asked if self.histories.submissions[name].code is not None]
-        with_history = [name for name in written if self.histories[name].length]
+    def add_code(self, asked: Sequence[Query], effort: Effort, generation: GenerationArguments) -> None:
+        written = [query for query in asked if query.code is not None]
+        with_history = [query for query in written if query.history.length]
         chosen = (with_history or written)[: effort.max_programs]
-        first = [name for name in written if not self.histories[name].length] if with_history else []
+        first = [query for query in written if not query.history.length] if with_history else []
         if not chosen:
             return
-        rows = [{"submission": name} for name in chosen]
-        config, model = self.setting.model.config, self.setting.model
-        cut = self.setting.collator.truncations(rows)
+        predictor, config = self.setting.predictor, self.setting.model.config
+        cut = predictor.collator.truncations(chosen)
         if cut["statement"] or cut["code"]:
             self.notes.append(f"--max_length cut {cut['statement']} statements and {cut['code']} programs.")
 
-        self._record_losses("model", rows + [{"submission": name} for name in first[: effort.max_programs // 10]])
-        self._record_generated("model", rows, generation)
-        with model.untrained():
-            self._record_losses("untrained_backbone", rows)
-            self._record_generated("untrained_backbone", rows, generation)
+        self._record_losses("model", predictor, chosen + first[: effort.max_programs // 10])
+        self._record_generated("model", predictor, chosen, generation)
+        untrained = predictor.untrained()
+        self._record_losses("untrained_backbone", untrained, chosen)
+        self._record_generated("untrained_backbone", untrained, chosen, generation)
         for swap in SWAPS if config.use_state and config.context_tokens else ["swapped_history"]:
-            swapped = swapped_rows(swap, chosen, self.donors)[: effort.max_swaps]
-            self._record_losses(swap, swapped)
+            queries = swapped(swap, chosen, self.donors)[: effort.max_swaps]
+            self._record_losses(swap, predictor, queries)
             if swap == "swapped_history":
-                self._record_generated(swap, swapped, generation)
-        for system, programs in baselines.code_baselines(self.histories, self.training, chosen).items():
+                self._record_generated(swap, predictor, queries, generation)
+        for system, programs in code_baselines(self.training, chosen).items():
             self._record_programs(system, chosen, programs)
 
-    def programs(self) -> list[tuple[str, str, Result]]:
-        """Each result that holds a program, after its system and its submission."""
-        return [(system, name, result) for (system, name), result in self._results.items() if "code" in result]
+    def programs(self) -> list[tuple[str, Query, Result]]:
+        """Each result that holds a program, after its system and its query."""
+        found = self._results.items()
+        return [(system, self.recorded[name], result) for (system, name), result in found if "code" in result]
 
     def _record_outcomes(self, system: str, targets: pd.DataFrame) -> None:
         fields = {Kind.FULL_MARKS: "pass", Kind.SOME_MARKS: "some_marks", Kind.SCORE: "score"}
@@ -137,30 +134,29 @@ class Results:
                     f"{fields[target.kind]}_prediction": target.probability,
                 }
 
-    def _record_losses(self, system: str, rows: Sequence[Row]) -> None:
-        for row, losses in zip(rows, self.setting.predictor.token_losses(rows, f"Loss, {system}"), strict=True):
-            own = losses[self._own_tokens(row["submission"], len(losses))]
-            self._results[system, row["submission"]] |= {
+    def _record_losses(self, system: str, predictor: Predictor, queries: Sequence[Query]) -> None:
+        for query, losses in zip(queries, predictor.token_losses(queries, f"Loss, {system}"), strict=True):
+            own = losses[self._own_tokens(query, len(losses))]
+            self._results[system, query.submission] |= {
                 "loss": float(losses.sum()),
                 "tokens": len(losses),
                 "own_lines_loss": float(own.sum()),
                 "own_lines_tokens": len(own),
             }
 
-    def _own_tokens(self, name: str, length: int) -> np.ndarray:
-        submission = self.histories.submissions[name]
-        problem, code = self.histories.problems[submission.problem], submission.code or ""
-        own = own_mask(code, problem.language, problem.starter)
-        tokens = [own[start:end].all() for start, end in self.setting.collator.tokens.spans(code)]
+    def _own_tokens(self, query: Query, length: int) -> np.ndarray:
+        own = own_mask(query.code or "", query.problem.language, query.problem.starter)
+        tokens = [own[start:end].all() for start, end in self.setting.predictor.collator.tokens.spans(query.code or "")]
         return np.array([*tokens, False][:length], bool)
 
-    def _record_generated(self, system: str, rows: Sequence[Row], generation: GenerationArguments) -> None:
-        programs = self.setting.predictor.programs(rows, generation, description=f"Programs, {system}")
-        greedy = [program for (program,) in programs]
-        self._record_programs(system, [row["submission"] for row in rows], greedy)
-        if cut := sum(len(ids) >= generation.max_new_tokens for ids in self.setting.collator.tokens.many(greedy)):
-            self.notes.append(f"{system}: {cut} of {len(rows)} programs are as long as --max_new_tokens allows.")
+    def _record_generated(
+        self, system: str, predictor: Predictor, queries: Sequence[Query], generation: GenerationArguments
+    ) -> None:
+        greedy = [program for (program,) in predictor.programs(queries, generation, description=f"Programs, {system}")]
+        self._record_programs(system, queries, greedy)
+        if cut := sum(len(ids) >= generation.max_new_tokens for ids in predictor.collator.tokens.many(greedy)):
+            self.notes.append(f"{system}: {cut} of {len(queries)} programs are as long as --max_new_tokens allows.")
 
-    def _record_programs(self, system: str, names: Sequence[str], programs: Sequence[str]) -> None:
-        for name, program in zip(names, programs, strict=True):
-            self._results[system, name]["code"] = program
+    def _record_programs(self, system: str, queries: Sequence[Query], programs: Sequence[str]) -> None:
+        for query, program in zip(queries, programs, strict=True):
+            self._results[system, query.submission]["code"] = program

@@ -9,18 +9,18 @@ from hf_okt.core.arguments import option
 from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluation import summary as scoring
-from hf_okt.courses.history import Histories
+from hf_okt.core.evaluation.summary import BaseEvaluationArguments, described, show_figures
+from hf_okt.courses.queries import Query
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt.evaluation.figures import HEADLINE, summarise
+from hf_okt.okt.evaluation.figures import HEADLINE, summarise_all
 from hf_okt.okt.evaluation.program_checks import add_codebleu, add_verdicts, available_judge
 from hf_okt.okt.evaluation.results import Effort, Results
-from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
 
 
 @dataclass
-class EvaluationArguments(scoring.BaseEvaluationArguments, Effort):
+class EvaluationArguments(BaseEvaluationArguments, Effort):
     changed_retries: bool = option(False, "Score only the retries whose code differs from the previous attempt.")
     judge: bool = option(True, "Run the predicted programs, where the sandbox is available.")
     max_new_tokens: int = option(GenerationArguments.max_new_tokens, "The most tokens of a predicted program.")
@@ -29,7 +29,7 @@ class EvaluationArguments(scoring.BaseEvaluationArguments, Effort):
 
     @property
     def scope(self) -> str:
-        return self.split + "_changed_retries" * self.changed_retries
+        return f"{self.split}_changed_retries" if self.changed_retries else self.split
 
     def settings(self) -> dict[str, Any]:
         """Those that decide which rows are scored, and what is predicted."""
@@ -39,17 +39,18 @@ class EvaluationArguments(scoring.BaseEvaluationArguments, Effort):
 def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging: JudgeArguments) -> Any:
     """The summary and the results, in the main process."""
     generation = GenerationArguments(arguments.max_new_tokens, seed=arguments.seed, batch_size=arguments.batch_size)
-    results = Results(setting, setting.submissions_in(arguments.split), arguments.seed)
+    results = Results(setting, setting.queries_in(arguments.split), arguments.seed)
     asked = results.held_out
     if arguments.changed_retries:
-        asked = [name for name in asked if is_changed_retry(setting.histories, name)]
+        asked = list(filter(is_changed_retry, asked))
         if not asked:
             raise UserError(f"--changed_retries: the {arguments.split} split of {setting.course.source} has none.")
+    unseen = setting.warn_of_unseen()
     # Before the long work, since its flags may be at fault.
-    judged = arguments.judge and arguments.max_programs and setting.model.writes_code
+    judged = arguments.judge and arguments.max_programs and setting.predictor.writes_code
     judge = available_judge(judging, results.notes) if judged else None
     results.add_outcomes(asked, arguments)
-    if setting.model.writes_code:
+    if setting.predictor.writes_code:
         results.add_code(asked, arguments, generation)
     if not is_main_process():
         return None
@@ -59,22 +60,23 @@ def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging:
     if not (table := results.table()):
         raise UserError(f"The {arguments.split} split of {setting.course.source} has nothing that this model predicts.")
 
-    summary = summarise(table)
-    notes = [*filter(None, [setting.leak]), *results.notes]
+    summary = summarise_all(table)
+    notes = [*filter(None, [setting.leak, setting.prepared.recalled_note]), *results.notes]
     if arguments.split == "validation":
         notes.append("The model's probabilities were calibrated on these rows, and the baselines' were not.")
     if not summary["swap"]:
         notes.append("There is no swap test: it needs two held-out students with a history at the same attempt.")
-    summary |= {"submissions": len(asked), "corpus_codebleu": corpus_codebleu, "unseen_problems": setting.unseen}
+    summary |= {"submissions": len(asked), "corpus_codebleu": corpus_codebleu, "unseen_problems": unseen}
     data = Path(setting.course.source).resolve().name
-    summary = scoring.described(summary, setting.model, data, arguments, notes, setting.leak is not None)
+    summary = described(summary, setting.model, data, arguments, notes, setting.leak is not None)
     return summary, table
 
 
 def show(summary: Mapping[str, Any]) -> None:
     title = f"The {summary['settings']['split']} split: {summary['students']} students, with 95% intervals"
-    title += ". First submissions are reported apart" * ("first_submissions" in summary)
-    scoring.show_figures(summary, title, [metric for metric in HEADLINE if metric in summary["model"]])
+    if "first_submissions" in summary:
+        title += ". First submissions are reported apart"
+    show_figures(summary, title, [metric for metric in HEADLINE if metric in summary["rows"]])
     swaps = [
         [
             part,
@@ -88,7 +90,11 @@ def show(summary: Mapping[str, Any]) -> None:
     print_table("The swap test", ["swapped", "metric", "own", "another's", "gain"], swaps)
 
 
-def is_changed_retry(histories: Histories, name: str) -> bool:
-    submission = histories.submissions[name]
-    previous = histories[name].previous_attempt(submission.problem)
-    return previous is not None and all(earlier.code != submission.code for earlier in previous.submissions)
+def fold_evaluation(effort: Effort, judging: JudgeArguments) -> tuple[EvaluationArguments, JudgeArguments]:
+    available_judge(judging, notes=[])  # Before the long work, since its flags may be at fault.
+    return EvaluationArguments(**vars(effort)), judging
+
+
+def is_changed_retry(query: Query) -> bool:
+    previous = query.previous_attempt
+    return previous is not None and all(earlier.code != query.code for earlier in previous.submissions)

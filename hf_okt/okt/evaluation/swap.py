@@ -1,37 +1,37 @@
 """The swap test: predict a submission from another student's history, cut at the same problem and attempt."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
-from hf_okt.courses.history import Histories
-from hf_okt.okt.data.rows import key_of
+from hf_okt.courses.history import History
+from hf_okt.courses.problems import key_of
+from hf_okt.courses.queries import Query
 
-SWAPS = {
-    "swapped_history": ("state_from", "context_from"),
-    "swapped_state": ("state_from",),
-    "swapped_context": ("context_from",),
+SWAPS: dict[str, Callable[[Query, History], Query]] = {
+    "swapped_history": lambda query, other: replace(query, history=other),
+    "swapped_state": lambda query, other: replace(query, history=other, context_history=query.history),
+    "swapped_context": lambda query, other: replace(query, context_history=other),
 }
 
 
-def find_donors(histories: Histories, held_out: Sequence[str], seed: int) -> dict[str, str]:
-    """For each submission that has one, a submission of another held-out student that stands at the same point."""
+def find_donors(held_out: Sequence[Query], seed: int) -> dict[Query, Query]:
+    """For each query that has one, the query of another held-out student that stands at the same point."""
     points = {}
-    standing_at: dict[tuple[str, int], dict[str, str]] = defaultdict(dict)
-    for name in sorted(held_out):
-        submission = histories.submissions[name]
-        if histories[name].length:
-            previous = histories[name].previous_attempt(submission.problem)
-            points[name] = submission.problem, previous.number if previous else 0
-            standing_at[points[name]].setdefault(submission.student, name)
-    students = {point: list(submissions) for point, submissions in standing_at.items()}
+    standing_at: dict[tuple[str, int], dict[str, Query]] = defaultdict(dict)
+    for query in sorted(held_out, key=lambda query: str(query.submission)):
+        if query.history.length:
+            points[query] = query.problem.id, query.history.tries(query.problem.id)
+            standing_at[points[query]].setdefault(query.student, query)
+    students = {point: list(queries) for point, queries in standing_at.items()}
     donors = {}
-    for name, point in points.items():
+    for query, point in points.items():
         if len(others := students[point]) > 1:
-            # Draw among all but the last student, who takes the place of the submission's own.
-            donor = others[key_of(seed, name) % (len(others) - 1)]
-            donors[name] = standing_at[point][others[-1] if donor == histories.submissions[name].student else donor]
+            # Draw among all but the last student, who takes the place of the query's own.
+            donor = others[key_of(seed, query.submission) % (len(others) - 1)]
+            donors[query] = standing_at[point][others[-1] if donor == query.student else donor]
     return donors
 
 
-def swapped_rows(swap: str, submissions: Sequence[str], donors: dict[str, str]) -> list[dict[str, str]]:
-    return [{"submission": name, **dict.fromkeys(SWAPS[swap], donors[name])} for name in submissions if name in donors]
+def swapped(swap: str, queries: Sequence[Query], donors: Mapping[Query, Query]) -> list[Query]:
+    return [SWAPS[swap](query, donors[query].history) for query in queries if query in donors]

@@ -1,10 +1,10 @@
 """A class as it stands at one moment, facing the problems to come."""
 
-import json
 import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -12,15 +12,11 @@ from hf_okt.core.arguments import option
 from hf_okt.core.data.splits import SPLITS
 from hf_okt.core.errors import UserError, listing
 from hf_okt.courses.as_of import cutoff_of, time_text
-from hf_okt.courses.history import Histories
+from hf_okt.courses.history import submissions_of
+from hf_okt.courses.queries import Query
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.catalogue import Catalogue
-from hf_okt.okt.data.rows import to_rows
-from hf_okt.okt.data.splitting import kept_rows
-from hf_okt.okt.folder import collator_for
+from hf_okt.okt.data.splitting import kept_rows, splits_of
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
-from hf_okt.okt.inference.network import Predictor
-from hf_okt.okt.inference.next_submissions import followed_by
 
 logger = logging.getLogger(__name__)
 
@@ -30,26 +26,25 @@ _REACHED = 0.25
 
 
 @dataclass
-class OutlookArguments:
+class ForecastArguments:
     problem: list[str] | None = option(None, "The coming problems: ids, patterns such as 'lab04/*', or files.")
     as_of: str | None = option(None, "Use only what was submitted until this date, time or number.")
     term: list[str] | None = option(None, "Use only the submissions of these terms.")
 
 
-class Outlook:
-    """Each student's work until the cutoff, followed by one submission-to-be for each coming problem.
+class ClassForecast:
+    """Each student's work until the cutoff, and the query of their next submission to each coming problem.
 
-    First tries that really followed the cutoff stand beside those: they carry labels, and reach no prediction.
     The tables are of submissions, with their `split`. `--attempts first` thins the histories, and not `known`.
     """
 
-    def __init__(self, setting: CourseUnderModel, data: DataArguments, arguments: OutlookArguments) -> None:
+    def __init__(self, setting: CourseUnderModel, arguments: ForecastArguments) -> None:
         self.setting, self.arguments = setting, arguments
-        course, config, trained = setting.course, setting.model.config, setting.trained
+        course, data = setting.course, setting.data
         self.cutoff = cutoff_of(arguments.as_of, course)
         rows = course.submissions
-        in_training = rows[trained.unit].map(trained.splits).astype(object).fillna("test")
-        rows = rows.assign(split=rows["submission"].map(setting.histories.splits).astype(object).fillna(in_training))
+        in_training = splits_of(rows, setting.record.assignment)
+        rows = rows.assign(split=rows["submission"].map(setting.splits).astype(object).fillna(in_training))
         kept = rows.loc[kept_rows(course, replace(data, attempts="all"))[0].index]
         table = _of_terms(kept, arguments.term, course.source)
         training = _thinned(kept[kept["split"] == "train"], data)
@@ -63,7 +58,7 @@ class Outlook:
         self.splits = {name: min(splits, key=SPLITS.index) for name, splits in rows.groupby("student")["split"]}
         """By student. One with submissions in several splits is in the one that the model learned most from."""
 
-        self.catalogue = Catalogue(course, config, setting.test_cases)
+        self.catalogue = setting.prepared.catalogue
         named = self.catalogue.find(arguments.problem or (), data)
         self.coming = named or self._unreached(table, data.problems)
         if (size := len(self.students) * len({*self.coming, *self.known["problem"]})) > MAX_FORECASTS:
@@ -78,30 +73,29 @@ class Outlook:
         self.tries = first_tries(both)
         """Each student's first submission to each problem, with those that tie with it."""
 
-        pairs = [(self.next_submission(s, p), s, p) for s in self.students for p in self.coming]
-        ahead = pd.DataFrame(pairs, columns=["submission", "student", "problem"], dtype=object)
-        ahead = pd.concat([ahead, self.tries[self.tries["time"] > self.cutoff]], ignore_index=True)
-        past = both[both["time"] <= self.cutoff]
-        self.histories = self.histories_of(followed_by(past, ahead, rows, setting.histories.max_history))
-        self.predictor = Predictor(setting.model, collator_for(config, setting.collator.tokenizer, self.histories))
-        self.unseen = config.unseen(self.histories)
+        self.histories = setting.prepared.histories(both[both["time"] <= self.cutoff])
+        moment = math.nextafter(self.cutoff, math.inf)
+        self.upcoming = {(s, p): self.histories.upcoming(s, p, moment) for s in self.students for p in self.coming}
+        """By student and problem."""
         self.warnings, self.notes = self._warnings(training), self._notes(table)
         for message in (*self.warnings, *self.notes):
             logger.warning(message)
 
-    @staticmethod
-    def next_submission(student: str, problem: str) -> str:
-        return json.dumps(["next", student, problem])
-
-    def histories_of(self, table: pd.DataFrame) -> Histories:
-        label_type, max_history = self.setting.histories.label_type, self.setting.histories.max_history
-        return Histories({"test": to_rows(table, self.catalogue.described, label_type, max_history)}, label_type)
+    @cached_property
+    def first_try_queries(self) -> list[Query]:
+        """One for each row of `tries`. A try that followed the cutoff is the label of its upcoming query."""
+        return [
+            self.histories.recorded[each.submission]
+            if each.time <= self.cutoff
+            else replace(self.upcoming[each.student, each.problem], actual=each)
+            for each in submissions_of(self.tries)
+        ]
 
     def _unreached(self, table: pd.DataFrame, only: Sequence[str] | None) -> list[str]:
         """The problems that the class has not reached, in the order in which they were begun, else by id."""
-        course, config = self.setting.course, self.setting.model.config
-        same_course = course.problems.keys() & config.problems.keys()
-        unreached = set(self.catalogue.described if same_course else course.problems) - reached(self.known)
+        course = self.setting.course
+        same_course = course.problems.keys() & self.setting.record.problems.keys()
+        unreached = set(self.catalogue.problems if same_course else course.problems) - reached(self.known)
         unreached = unreached if only is None else unreached & set(only)
         starts = table.groupby("problem")["time"].min()
         return sorted(unreached, key=lambda name: (starts.get(name, math.inf), name))
@@ -116,11 +110,10 @@ class Outlook:
             )
         if not self.arguments.term and len(terms := sorted(set(self.known["term"].dropna()))) > 1:
             warnings.append(f"The students are from several terms: {listing(terms)}. Keep one with --term.")
-        asked = [self.next_submission(student, problem) for student in self.students for problem in self.coming]
-        if blind := sum(not self.histories[name].length for name in asked):
+        if blind := sum(not query.history.length for query in self.upcoming.values()):
             warnings.append(
-                f"{blind:,} of the {len(asked):,} forecasts know nothing of their student, since the data does not "
-                "say in which order problems were done. A `time` column would."
+                f"{blind:,} of the {len(self.upcoming):,} forecasts know nothing of their student, since the data "
+                "does not say in which order problems were done. A `time` column would."
             )
         return warnings
 
@@ -128,15 +121,14 @@ class Outlook:
         notes = []
         if absent := sorted(set(table["student"]) - set(self.students)):
             notes.append(f"Students with no submission until --as_of are left out: {listing(absent)}.")
-        if recalled := self.catalogue.recalled:
-            notes.append(f"The data does not describe {listing(recalled)} in full, so the model's version is used.")
-        if self.unseen:
+        predictor, problems = self.setting.predictor, self.catalogue.problems
+        if unseen := predictor.unseen(problems[name] for name in {*self.coming, *self.known["problem"]}):
             notes.append(
-                f"New or edited since training: {listing(self.unseen)}. The model guesses their difficulty from the "
+                f"New or edited since training: {listing(unseen)}. The model guesses their difficulty from the "
                 "text, so rely on its order of the students more than on its percentages or its order of the tests."
             )
-        unread = [name for name in self.coming if name not in {*self.catalogue.whole, *self.setting.test_cases}]
-        if unread and self.setting.model.config.outcomes == "text":
+        unread = [name for name in self.coming if problems[name].lacks_test_text and name not in self.catalogue.whole]
+        if unread and predictor.reads_tests:
             notes.append(f"This model reads tests, and those of {listing(unread)} did not come with it.")
         return notes
 

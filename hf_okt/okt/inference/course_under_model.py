@@ -1,25 +1,26 @@
-"""A stored model and a course, made ready for `evaluate` and `predict`."""
+"""The course that a command is given, as a stored model is to see it."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from datasets import DatasetDict
-
 from hf_okt.core.arguments import option
-from hf_okt.core.data.splits import Assignment
-from hf_okt.core.distributed.processes import once, portable, start_processes
+from hf_okt.core.console import printable
+from hf_okt.core.data.split_record import LocalRecord
+from hf_okt.core.data.splits import SPLITS
+from hf_okt.core.distributed.processes import once
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.models.base import stored_config
-from hf_okt.core.models.loading import BackboneLoadingArguments, load_as_asked
+from hf_okt.core.models.folder import stored_config
+from hf_okt.core.models.loading import BackboneLoadingArguments, DataUnderModel
 from hf_okt.courses.course import Course
-from hf_okt.courses.history import Histories
+from hf_okt.courses.queries import Histories, Query
 from hf_okt.courses.reading import read_course
-from hf_okt.okt.builder import CourseBuilder
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.folder import collator_for, load_model, read_record
-from hf_okt.okt.inference.network import Predictor
+from hf_okt.okt.data.preparation import PreparedCourse
+from hf_okt.okt.data.splitting import assign, leak_of, splits_of
+from hf_okt.okt.data.training_record import TrainingRecord
+from hf_okt.okt.inference.predictor import Predictor
 
 logger = logging.getLogger(__name__)
 
@@ -29,56 +30,63 @@ class LoadingArguments(BackboneLoadingArguments):
     quantization: str | None = option(None, "Load the backbone otherwise.", choices=["none", "8bit", "4bit"])
 
 
-class CourseUnderModel:
-    """Each submission is in the split that it had in training. What the model has not met is in `test`."""
+class CourseUnderModel(DataUnderModel):
+    """Each submission is in the split that it had in training. What the model has not met is in `test`.
 
-    def __init__(self, model: str, data: DataArguments, loading: BackboneLoadingArguments) -> None:
-        trained, self.test_cases = read_record(model)
-        self.folder, self.data, self.trained = model, data, trained
-        start_processes(loading.use_cpu)
+    The course is read at once, so that a fault in it is found before the model is loaded.
+    """
 
-        def prepare() -> tuple[Course, str | None, DatasetDict]:
-            course, arguments = read_course(data), data
-            if trained.splits and _holds_training(trained, course.submissions[trained.unit]):
-                reading = stored_config(model, revision=loading.revision)["reading"]
-                arguments = _filtered_as_in_training(data, course, reading)
-            builder = CourseBuilder(course, arguments, None if data.split_file else trained)
-            return builder.course, builder.leak, portable(builder.dataset())
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        config = stored_config(self.folder, revision=self.loading.revision)
+        self.record = TrainingRecord.of(config, LocalRecord.read(self.folder, "student"))
+        self.prepared, self.splits, self.leak = once(self._read)
+        self.course = self.prepared.course
+        self.holds_training = self.record.is_mostly_among(self.prepared.kept[self.record.assignment.unit])
 
-        self.course, self.leak, splits = once(prepare)
-        self.histories = Histories.of(splits)
-        present = (getattr(submission, trained.unit) for submission in self.histories.submissions.values())
-        self.holds_training = _holds_training(trained, present)
-        for name, split in self.histories.splits.items():
-            unit = getattr(self.histories.submissions[name], trained.unit)
-            if split != "train" and trained.splits.get(unit) == "train":
-                raise UserError(
-                    f"--split_file {data.split_file} holds out the {trained.unit} {unit!r}, whom {model} was trained "
-                    "on. Leave the flag out to use the split of training."
-                )
-        self.model, tokenizer = load_as_asked(load_model, model, loading)
-        self.collator = collator_for(self.model.config, tokenizer, self.histories)
-        self.predictor = Predictor(self.model, self.collator)
-        self.unseen = self.model.config.unseen(self.histories) if self.model.head else []
-        if self.unseen:
-            logger.warning("New or edited since training, so predicted from their text: %s.", listing(self.unseen, 10))
+    @property
+    def predictor(self) -> Predictor:
+        return self.pipeline.predictor
 
-    def submissions_in(self, split: str) -> list[str]:
-        names = [name for name, its_split in self.histories.splits.items() if split in (its_split, "all")]
+    @cached_property
+    def histories(self) -> Histories:
+        return self.prepared.histories()
+
+    def warn_of_unseen(self) -> list[str]:
+        problems = (self.prepared.catalogue.problems[name] for name in set(self.prepared.kept["problem"]))
+        if unseen := self.predictor.unseen(problems):
+            logger.warning("New or edited since training, so predicted from their text: %s.", listing(unseen, 10))
+        return unseen
+
+    def queries_in(self, split: str) -> list[Query]:
+        """Those of the recorded submissions of a split, or of `all`."""
+        names = [name for name, its_split in self.splits.items() if split in (its_split, "all")]
         if not names:
-            present = listing(sorted(set(self.histories.splits.values())))
+            present = listing(sorted(set(self.splits.values())))
             raise UserError(f"--split {split} is empty for {self.course.source}. Choose from {present}.")
-        return names
+        return [self.histories.recorded[name] for name in names]
+
+    def _read(self) -> tuple[PreparedCourse, dict[str, str], str | None]:
+        course, data, trained = read_course(self.data), self.data, self.record.assignment
+        if trained.splits and self.record.is_mostly_among(course.submissions[trained.unit]):
+            data = _filtered_as_in_training(data, course, self.record.reading)
+        prepared = PreparedCourse(course, data, self.record)
+        rows = prepared.kept
+        assignment = assign(prepared.course, rows, data, None if data.split_file else trained)
+        splits, leak = splits_of(rows, assignment), leak_of(rows, assignment)
+        if len(seen := rows[trained.unit][(splits != "train") & (splits_of(rows, trained) == "train")]):
+            raise UserError(
+                f"--split_file {data.split_file} holds out the {trained.unit} {seen.iloc[0]!r}, whom {self.folder} was "
+                "trained on. Leave the flag out to use the split of training."
+            )
+        for note in filter(None, [*prepared.course.reading().notes(), prepared.recalled_note, leak]):
+            logger.warning(printable(note))
+        in_order = splits.sort_values(key=lambda names: names.map(SPLITS.index), kind="stable")
+        return prepared, dict(zip(rows["submission"][in_order.index], in_order, strict=True)), leak
 
 
-def _holds_training(trained: Assignment, present: Iterable[str]) -> bool:
-    """Whether half of those trained on are here. One repeating student does not make a new term the old one."""
-    units = {unit for unit, split in trained.splits.items() if split == "train"}
-    return 2 * len(units.intersection(present)) >= len(units)
-
-
-def _filtered_as_in_training(data: DataArguments, course: Course, trained: dict[str, Any]) -> DataArguments:
+def _filtered_as_in_training(data: DataArguments, course: Course, reading: Any) -> DataArguments:
     """On the course that a model was trained on, its filters hold unless flags give others."""
-    problems = [name for name in trained.get("problems") or () if name in course.problems]
-    subsample = trained.get("subsample", 1.0) if data.subsample == 1 else data.subsample
+    problems = [name for name in reading.get("problems") or () if name in course.problems]
+    subsample = reading.get("subsample", 1.0) if data.subsample == 1 else data.subsample
     return replace(data, problems=data.problems or problems or None, subsample=subsample)

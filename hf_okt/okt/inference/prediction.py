@@ -1,5 +1,6 @@
 """`hf-okt predict`: what the model expects of each student on a coming problem, or of each recorded submission."""
 
+import json
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +10,17 @@ from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import SPLITS, shuffled
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.predictions import BasePredictionArguments
-from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.answers import forecast
-from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
+from hf_okt.courses.queries import Query
+from hf_okt.okt.generation.arguments import GenerationArguments
+from hf_okt.okt.inference.answers import answer
+from hf_okt.okt.inference.class_forecast import ClassForecast, ForecastArguments
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
 
 logger = logging.getLogger(__name__)
 
-Asked = dict[str, dict[str, Any]]
-"""By the id that the collator knows each row by, the columns that say whose it is."""
-
 
 @dataclass
-class PredictionArguments(BasePredictionArguments, OutlookArguments):
+class PredictionArguments(BasePredictionArguments, ForecastArguments):
     split: str | None = option(  # type: ignore[assignment]
         None, "Whom to predict. Default: all with --problem, else test.", choices=[*SPLITS, "all"]
     )
@@ -41,15 +40,22 @@ def predict(
     setting: CourseUnderModel, arguments: PredictionArguments, generation: GenerationArguments
 ) -> list[dict[str, Any]]:
     if arguments.problem:
-        outlook = Outlook(setting, setting.data, arguments)
-        predictor, asked = outlook.predictor, _coming(outlook, arguments.split or "all")
+        asked = _coming(ClassForecast(setting, arguments), arguments.split or "all")
     else:
-        predictor, asked = setting.predictor, _recorded(setting, arguments.split or "test")
-    chosen = set(shuffled(asked, generation.seed)[: arguments.max_rows])
-    rows = [{"submission": name} for name in asked if name in chosen]
-    records = [
+        queries = setting.queries_in(arguments.split or "test")
+        asked = {str(query.submission): (query, setting.splits[str(query.submission)]) for query in queries}
+        setting.warn_of_unseen()
+    sample = set(shuffled(asked, generation.seed)[: arguments.max_rows])
+    chosen = [pair for name, pair in asked.items() if name in sample]
+    answers = answer(setting.predictor, [query for query, _ in chosen], generation, arguments.code)
+    if len(chosen) < len(asked):
+        logger.info("These predictions are a sample of %s (--max_rows).", f"{len(asked):,}")
+    return [
         {
-            **asked[row["submission"]],
+            "submission": query.submission,
+            "student": query.student,
+            "problem": query.problem.id,
+            "split": split,
             "code": result["code"],
             "samples": result["samples"],
             "pass_probability": result["pass_probability"],
@@ -57,38 +63,18 @@ def predict(
             "predicted_score": result["score"],
             "test_probabilities": result["tests"],
         }
-        for row, result in zip(rows, forecast(predictor, rows, generation, arguments.code), strict=True)
+        for (query, split), result in zip(chosen, answers, strict=True)
     ]
-    if len(records) < len(asked):
-        logger.info("These predictions are a sample of %s (--max_rows).", f"{len(asked):,}")
-    return records
 
 
-def _recorded(setting: CourseUnderModel, split: str) -> Asked:
-    histories = setting.histories
-    return {
-        name: {
-            "submission": name,
-            "student": histories.submissions[name].student,
-            "problem": histories.submissions[name].problem,
-            "split": histories.splits[name],
-        }
-        for name in setting.submissions_in(split)
+def _coming(forecast: ClassForecast, split: str) -> dict[str, tuple[Query, str]]:
+    """Each query with its student's split, by the name under which a sample draws it."""
+    asked = {
+        json.dumps(["next", student, problem]): (query, forecast.splits[student])
+        for (student, problem), query in forecast.upcoming.items()
+        if split in (forecast.splits[student], "all")
     }
-
-
-def _coming(outlook: Outlook, split: str) -> Asked:
-    students = [student for student in outlook.students if split in (outlook.splits[student], "all")]
-    if not students:
-        present = listing(sorted({outlook.splits[student] for student in outlook.students}))
+    if not asked:
+        present = listing(sorted({forecast.splits[student] for student in forecast.students}))
         raise UserError(f"--split {split} has none of these students. Choose from {present}.")
-    return {
-        outlook.next_submission(student, problem): {
-            "submission": None,
-            "student": student,
-            "problem": problem,
-            "split": outlook.splits[student],
-        }
-        for student in students
-        for problem in outlook.coming
-    }
+    return asked

@@ -1,7 +1,7 @@
-"""Turn what the pipeline is given, histories and problems, into the rows that a collator reads."""
+"""A request to the pipeline is a course of one student. It is read, prepared and asked as any course is."""
 
-import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -9,160 +9,168 @@ import pandas as pd
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.columns import Wanted, parse_mapping
-from hf_okt.courses.arguments import ReadingArguments
-from hf_okt.courses.course import Course
+from hf_okt.courses.course import Course, Problem, TestCase
 from hf_okt.courses.formats.tables import SUBMISSION_NAMES, course_from_frames
-from hf_okt.courses.history import Histories
-from hf_okt.courses.privacy.comments import without_comments
-from hf_okt.okt.data.rows import describe, key_of, to_rows
-from hf_okt.okt.model.configuration import OKTConfig
-
-logger = logging.getLogger(__name__)
+from hf_okt.courses.problems import ProblemView, key_of
+from hf_okt.courses.queries import Histories
+from hf_okt.courses.reader_parts.problems import ABOUT_A_PROBLEM
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.catalogue import only_language
+from hf_okt.okt.data.preparation import PreparedCourse
+from hf_okt.okt.data.training_record import TrainingRecord
 
 GivenProblem = str | Mapping[str, Any]
 GivenHistory: TypeAlias = Sequence[Mapping[str, Any]] | pd.DataFrame
-_HISTORY_FIELDS = (
-    "code",
-    "time",
-    "row_order",
-    "order_scope",
-    "score",
-    "max_score",
-    "tests",
-    "embedding",
-    "error",
-    "message",
-)
+_UNNAMED = "(the student)"
 
 
-class Requests:
-    """Each request is a student of its own, whose history is read as the model's course was."""
+class Request:
+    """Gives `query`, and the `warnings` about what it was given."""
 
-    def __init__(self, config: OKTConfig, test_cases: Mapping[str, list[dict[str, Any]]]) -> None:
-        self.config, self._test_cases = config, test_cases
-        self._wanted = Wanted(SUBMISSION_NAMES, (), parse_mapping(config.reading.get("columns")))
-        languages = {problem["language"] for problem in config.problems.values()}
-        self._reading = ReadingArguments(
-            language=languages.pop() if len(languages) == 1 else None,
-            max_score=config.reading.get("max_score"),
-            date_format=config.reading.get("date_format"),
+    def __init__(
+        self,
+        history: GivenHistory | None,
+        problem: GivenProblem,
+        data: DataArguments,
+        record: TrainingRecord,
+        classmates: Histories | None = None,
+    ) -> None:
+        self._known = classmates.problems if classmates else record.problems
+        self._reading = replace(data, columns=None, language=data.language or only_language(self._known))
+        self._problems: dict[str, Problem] = {}
+
+        items = _items(history, data.columns)
+        student = _student(items)
+        for item in items:
+            if isinstance(item.get("statement"), str) and not isinstance(item["problem"], Mapping):
+                self._describe(item)
+        self._described = dict(self._problems)
+        asked = self._asked(problem, items)
+        course = self._course([self._row(item) for item in items] or [{"problem": asked}], student)
+        others = classmates.students if classmates else ()
+        prepared = PreparedCourse(course, data, replace(record, problems=self._known), others, quiet=True)
+        histories = prepared.histories(prepared.kept if items else prepared.kept[:0])
+        self.query = histories.upcoming(student, asked, classmates=classmates)
+        self.warnings = list(prepared.course.warnings) if items else []
+        if items and not self.query.history.length:
+            self.warnings.append(
+                f"The history is not used for {asked!r}: its `order_scope` does not say which work comes before that "
+                "problem. Leave the scopes out and give each row a `time`, or give `classmates`."
+            )
+
+    def _asked(self, problem: GivenProblem, items: list[dict[str, Any]]) -> str:
+        if isinstance(problem, Mapping):
+            return self._register(problem)[0]
+        if str(problem) not in {*self._known, *(str(item["problem"]) for item in items)}:
+            raise UserError(
+                f"The model does not know the problem {str(problem)!r}; it knows {listing(self._known)}. "
+                'Give a new one as {"statement": ..., "tests": ...}.'
+            )
+        return self._register(problem)[0]
+
+    def _describe(self, item: Mapping[str, Any]) -> None:
+        """A row of a table may describe its own problem. Those of `load_dataset` hold the tests' beginnings."""
+        if (name := str(item["problem"])) in self._problems:
+            return
+        tests = _as_list(item.get("test_cases"))
+        keys = self._known[name].test_keys if name in self._known else ()
+        tests = [
+            {"name": test["name"]} if isinstance(test, dict) and test.get("key") in keys else test for test in tests
+        ]
+        described = {"statement": item["statement"], "language": item.get("language"), "tests": tests or None}
+        self._problems[name] = self._with_known_tests(replace(self._read(described), id=name))
+
+    def _register(self, given: GivenProblem) -> tuple[str, list[str]]:
+        """Return the problem's id, and the names of its tests in the order in which they were given."""
+        if isinstance(given, Mapping):
+            problem = self._read(given)
+            problem = replace(problem, id=self._id_of(ProblemView.of(problem)))
+        else:
+            problem = self._described.get(str(given)) or Problem(str(given), str(given))
+        problem = self._with_known_tests(problem)
+        registered = self._problems.setdefault(problem.id, problem)
+        return problem.id, [test.name for test in problem.tests or registered.tests]
+
+    def _id_of(self, given: ProblemView) -> str:
+        """A problem is known by its content. Its statement alone is enough."""
+        for view in [*map(ProblemView.of, self._problems.values()), *self._known.values()]:
+            if view.statement == given.statement and (not given.test_cases or view.is_same_as(given)):
+                return view.id
+        return f"new-{key_of(given.statement, sorted(given.test_keys))}"
+
+    def _with_known_tests(self, problem: Problem) -> Problem:
+        """The reader needs the tests' names to read outcomes. `PreparedCourse` recalls the rest."""
+        known = self._known.get(problem.id)
+        if known is None or problem.statement not in (problem.id, known.statement):
+            return problem
+        return replace(
+            problem, statement=known.statement, tests=problem.tests or tuple(map(TestCase, known.test_names))
         )
-        self._problems: dict[str, dict[str, Any]] = {}
-        self._tables: list[pd.DataFrame] = []
 
-    def add(self, history: GivenHistory | None, problem: GivenProblem) -> str:
-        """Return the id of the submission to come."""
-        student = f"request {len(self._tables)}"
-        name, _ = self._identify(problem)
-        past = self._past(history, student)
-        # Where order holds only within a scope, the student goes on in the scope that has this problem.
-        scopes = [scope for table in past for scope in table["order_scope"][table["problem"] == name]]
-        upcoming = {"submission": student, "student": student, "problem": name, "time": float("inf")}
-        following = pd.DataFrame([upcoming | {"order_scope": scopes[-1] if scopes else None}])
-        self._tables.append(pd.concat([*past, Course("history", "tables", following, {}).submissions]))
-        return student
+    def _read(self, given: Mapping[str, Any]) -> Problem:
+        if not isinstance(given.get("statement"), str) or not given["statement"].strip():
+            raise UserError('A problem that is not given by its id needs a "statement".')
+        row = {name: given[name] for name in ("statement", "tests", "language") if name in given}
+        placeholder = pd.DataFrame([{"student": "s", "problem": "p", "code": ""}])
+        course = course_from_frames(placeholder, pd.DataFrame([row | {"problem": "p"}]), self._reading, "the request")
+        return course.problems["p"]
 
-    def histories(self) -> Histories:
-        table = pd.concat(self._tables)
-        if self.config.reading.get("strip_comments"):
-            languages = [self._problems[name]["language"] for name in table["problem"]]
-            pairs = zip(table["code"], languages, strict=True)
-            programs = [code and without_comments(code, language) for code, language in pairs]
-            table = table.assign(code=pd.Series(programs, table.index, object))
-        rows = to_rows(table, self._problems, self.config.label_type, self.config.max_history)
-        return Histories({"test": rows}, self.config.label_type)
+    def _row(self, item: Mapping[str, Any]) -> dict[str, Any]:
+        name, tests = self._register(item["problem"])
+        row = {field: value for field, value in item.items() if field not in ABOUT_A_PROBLEM} | {"problem": name}
+        # A list follows the order of the tests as this item gave them, which another may have given otherwise.
+        if tests and len(outcomes := _as_list(row.get("tests"))) == len(tests):
+            row["tests"] = dict(zip(tests, outcomes, strict=True))
+        return row
 
-    def _past(self, history: GivenHistory | None, student: str) -> list[pd.DataFrame]:
-        given = history.to_dict("records") if isinstance(history, pd.DataFrame) else list(history or ())
-        items = [self._under_our_names(item) if isinstance(item, Mapping) else {} for item in given]
-        if not all("problem" in item for item in items):
-            raise UserError('Each item of a history is a dict with a "problem", and usually "code" and "tests".')
-        if len(students := {str(item["student"]) for item in items if "student" in item}) > 1:
-            raise UserError(f"A history is one student's, and this one has {listing(sorted(students))}.")
-        if not items:
-            return []
-        rows = [self._row(item) | {"student": student} for item in items]
+    def _course(self, rows: list[dict[str, Any]], student: str) -> Course:
+        submissions = pd.DataFrame([{"code": None} | row | {"student": student} for row in rows], dtype=object)
+        if "submission" in submissions and submissions["submission"].astype(str).duplicated().any():
+            del submissions["submission"]
         problems = [
             {
                 "problem": name,
-                "statement": self._problems[name]["statement"],
-                "tests": [{"name": test["name"]} for test in self._problems[name]["test_cases"]] or None,
+                "statement": each.statement,
+                "tests": [{"name": test.name} for test in each.tests] or None,
             }
-            for name in {row["problem"] for row in rows}
+            for name, each in self._problems.items()
         ]
-        tables = pd.DataFrame(rows, dtype=object), pd.DataFrame(problems, dtype=object)
-        course = course_from_frames(*tables, self._reading, "history")
-        for warning in course.warnings:
-            logger.warning(warning)
-        for name, read in course.problems.items():  # Outcomes may name the tests of a problem that lists none.
-            if not self._problems[name]["test_cases"]:
-                self._problems[name]["test_cases"] = describe(read)["test_cases"]
-        first_only = self.config.reading.get("attempts") == "first"
-        return [course.submissions.drop_duplicates("problem") if first_only else course.submissions]
-
-    def _under_our_names(self, item: Mapping[str, Any]) -> dict[str, Any]:
-        values = list(item.values())
-        named = {ours: values[positions[0]] for ours, positions in self._wanted.match(list(item)).items()}
-        # The scores in the rows of `load_dataset` are shares already.
-        return named | {"max_score": 1} if "max_history" in item else named
-
-    def _row(self, item: Mapping[str, Any]) -> dict[str, Any]:
-        problem = item["problem"]
-        if not isinstance(problem, Mapping) and str(problem) not in self.config.problems and "statement" in item:
-            problem = {"statement": item["statement"], "tests": item.get("test_cases")}
-        name, tests = self._identify(problem)
-        row = {"code": None} | {field: item[field] for field in _HISTORY_FIELDS if field in item} | {"problem": name}
-        # A list follows the order of the tests as this item gave them, which another may have given otherwise.
-        outcomes = _as_list(row.get("tests"))
-        return (
-            row | {"tests": dict(zip(tests, outcomes, strict=True))} if tests and len(outcomes) == len(tests) else row
-        )
-
-    def _identify(self, problem: GivenProblem) -> tuple[str, list[str]]:
-        """Register a problem. Return its id, and its tests' names in the order given."""
-        if isinstance(problem, Mapping):
-            described = self._describe_new(problem)
-            keys = sorted(test["key"] for test in described["test_cases"])
-            same = [
-                name
-                for name, known in self.config.problems.items()
-                if known["statement"] == described["statement"]
-                and (not keys or keys == sorted(test["key"] for test in known["tests"]))
-            ]
-            if same and not keys:
-                return self._identify(same[0])
-            name = same[0] if same else f"new-{key_of(described['statement'], keys)}"
-        else:
-            name = str(problem)
-            described = self._describe_known(name)
-        self._problems.setdefault(name, described)
-        return name, [test["name"] for test in described["test_cases"]]
-
-    def _describe_known(self, name: str) -> dict[str, Any]:
-        if name not in self.config.problems:
-            raise UserError(
-                f"The model does not know the problem {name!r}; it knows {listing(self.config.problems)}. "
-                'Give a new one as {"statement": ..., "tests": ...}.'
+        course = course_from_frames(submissions, pd.DataFrame(problems, dtype=object), self._reading, "history")
+        for name, problem in self._problems.items():  # Outcomes may name the tests of a problem that lists none.
+            read = course.problems[name]
+            course.problems[name] = replace(
+                read, tests=problem.tests or read.tests, language=problem.language or read.language
             )
-        if name not in self._test_cases and self.config.outcomes == "text" and name not in self._problems:
-            logger.warning("This model reads tests, and those of %r did not come with it. Give them in full.", name)
-        known = self.config.problems[name]
-        hidden = [test | {"input": None, "expected": None} for test in known["tests"]]
-        return known | {"starter": None, "test_cases": self._test_cases.get(name, hidden)}
+        if course.timed and self._reading.time_kind:
+            course.time_kind = self._reading.time_kind
+        return course
 
-    def _describe_new(self, problem: Mapping[str, Any]) -> dict[str, Any]:
-        if not isinstance(problem.get("statement"), str) or not problem["statement"].strip():
-            raise UserError('A problem that is not given by its id needs a "statement".')
-        row = {name: problem[name] for name in ("statement", "tests", "language") if name in problem}
-        placeholder = pd.DataFrame([{"student": "s", "problem": "p", "code": ""}])
-        course = course_from_frames(placeholder, pd.DataFrame([row | {"problem": "p"}]), self._reading, "the request")
-        return describe(course.problems["p"])
+
+def _items(history: GivenHistory | None, columns: str | None) -> list[dict[str, Any]]:
+    """Each item of the history, under our names for its fields."""
+    wanted, items = Wanted(SUBMISSION_NAMES, (), parse_mapping(columns)), []
+    for given in history.to_dict("records") if isinstance(history, pd.DataFrame) else history or ():
+        names, values = (list(given), list(given.values())) if isinstance(given, Mapping) else ([], [])
+        item = {ours: values[positions[0]] for ours, positions in wanted.match(names).items()}
+        if "problem" not in item:
+            raise UserError('Each item of a history is a dict with a "problem", and usually "code" and "tests".')
+        if "max_history" in names:  # A row of `load_dataset`, whose score is a share already.
+            item["max_score"] = 1
+        items.append(item)
+    return items
+
+
+def _student(items: list[dict[str, Any]]) -> str:
+    names = {cells.text(item["student"]) for item in items if pd.notna(item.get("student"))} - {None}
+    if len(names) > 1:
+        raise UserError(f"A history is one student's, and this one has {listing(sorted(map(str, names)))}.")
+    return str(names.pop()) if names else _UNNAMED
 
 
 def _as_list(cell: Any) -> list[Any]:
-    """The outcomes, if the cell lists them by position. Whatever else it holds is for the reader to judge."""
+    """The list that a cell holds, if it holds one. Whatever else it holds is for the reader to judge."""
     try:
-        outcomes = cells.structure(cell.tolist() if hasattr(cell, "tolist") else cell)
+        found = cells.structure(cell.tolist() if hasattr(cell, "tolist") else cell)
     except cells.CellError:
         return []
-    return outcomes if isinstance(outcomes, list) else []
+    return found if isinstance(found, list) else []

@@ -1,11 +1,11 @@
 """How well probabilities predict passing."""
 
 import evaluate
-import numpy as np
-from sklearn import metrics
 
-from hf_okt.core.evaluation.bootstrap import calibration_error
-from hf_okt.core.evaluation.metric_modules import metric_info
+from hf_okt.core.evaluation import bootstrap
+from hf_okt.core.evaluation.metric_modules import defined_values, metric_info
+
+FORMULAS = {name: getattr(bootstrap, name) for name in ("auc", "f1", "accuracy", "brier", "calibration_error")}
 
 
 class Outcomes(evaluate.Metric):
@@ -18,12 +18,4 @@ class Outcomes(evaluate.Metric):
         return metric_info(self, predictions="float64", references="int8")
 
     def _compute(self, predictions: list[float], references: list[int]) -> dict[str, float | None]:
-        labels, probabilities = np.array(references), np.array(predictions)
-        predicted = probabilities >= 0.5
-        return {
-            "auc": float(metrics.roc_auc_score(labels, probabilities)) if 0 < labels.mean() < 1 else None,
-            "f1": float(metrics.f1_score(labels, predicted)) if (labels | predicted).any() else None,
-            "accuracy": float(metrics.accuracy_score(labels, predicted)),
-            "brier": float(metrics.brier_score_loss(labels, probabilities, pos_label=1)),
-            "calibration_error": float(calibration_error(labels, probabilities)(np.ones(len(labels)))),
-        }
+        return dict.fromkeys(FORMULAS) | defined_values(FORMULAS, references, predictions)

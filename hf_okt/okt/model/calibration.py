@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
+from scipy.special import logit
 
 from hf_okt.courses.targets import Kind
 
@@ -12,10 +13,11 @@ def uncalibrated() -> list[list[float]]:
 
 
 def fit_calibration(outcomes: pd.DataFrame) -> list[list[float]]:
-    """Each kind's slope and intercept, from a table of `student`, `kind`, `logit` and `label`."""
+    """Each kind's slope and intercept, from a table of `student`, `kind`, `probability` and `label`."""
     lines = uncalibrated()
     for kind, rows in outcomes.dropna(subset="label").groupby("kind"):
-        lines[kind] = _fit_line(rows["logit"].to_numpy(float), rows["label"].to_numpy(float), rows["student"].nunique())
+        logits = logit(rows["probability"].clip(1e-15, 1 - 1e-15).to_numpy(float))
+        lines[kind] = _fit_line(logits, rows["label"].to_numpy(float), rows["student"].nunique())
     return lines
 
 

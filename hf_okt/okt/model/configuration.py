@@ -5,14 +5,25 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from datasets import DatasetDict
+from transformers import PreTrainedTokenizerBase
 
 from hf_okt.core.arguments import at_least, check_choices, option, settings_of, within
-from hf_okt.core.errors import UserError
+from hf_okt.core.errors import UserError, listing
+from hf_okt.core.models.backbone import BackboneSettings
 from hf_okt.core.models.base import AdaptedConfig
-from hf_okt.courses.history import Histories
-from hf_okt.courses.targets import Kind, targets_of
+from hf_okt.courses.features import FEATURES, FIRST_FEATURES
+from hf_okt.courses.problems import ProblemView
+from hf_okt.courses.queries import Histories
+from hf_okt.courses.targets import Kind
+from hf_okt.okt.collator import DataCollatorForGranularDKT, DataCollatorForOKT
+from hf_okt.okt.data.pass_fail import DataCollatorForPassFail
 from hf_okt.okt.data.prompts import PromptSettings
+from hf_okt.okt.data.rows import Splits, histories_of
+from hf_okt.okt.data.training_record import public_problems
 from hf_okt.okt.model.calibration import uncalibrated
+
+AS_IN_THE_FIRST_RELEASE = {"features": list(FIRST_FEATURES)}
+"""What a stored model or checkpoint means where it lacks a setting, whatever that setting's default has become."""
 
 
 @dataclass(kw_only=True)
@@ -65,6 +76,8 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
     """The length of the given code vectors; 0 where the model embeds code itself."""
     problems: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Each problem's statement, language, and tests by name and key. Their inputs and outputs may be secret."""
+    features: list[str] = field(default_factory=lambda: list(FEATURES))
+    """The named features of a history that the head reads."""
     known_keys: list[int] = field(default_factory=list)
     """The problems and targets that had outcomes in training, in ascending order."""
     trained_kinds: list[int] = field(default_factory=list)
@@ -75,6 +88,12 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
         super().__post_init__(**kwargs)
         self.check_prompt_settings()
         self.check_model_settings()
+        if unknown := [name for name in self.features if name not in FEATURES]:
+            raise UserError(f"The features {listing(unknown)} are unknown. Upgrade hf_okt, or choose from {FEATURES}.")
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        return super().from_dict(AS_IN_THE_FIRST_RELEASE | config_dict, **kwargs)
 
     @classmethod
     def from_course(cls, course: DatasetDict, **settings: Any) -> Self:
@@ -82,7 +101,7 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
         if unknown := settings.keys() - cls.__dataclass_fields__.keys():
             raise UserError(f"{cls.__name__} has no setting {min(unknown)!r}. See `hf-okt train okt --help`.")
         config = cls(**settings)
-        config.learn_course(Histories.of(course), course["train"]["submission"])
+        config.learn_course(histories_of(course), course["train"]["submission"])
         return config
 
     @classmethod
@@ -91,26 +110,32 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
 
     def learn_course(self, histories: Histories, training: Iterable[str]) -> None:
         keys, kinds = set(), set()
-        for submission in map(histories.submissions.__getitem__, training):
-            problem = histories.problems[submission.problem]
-            targets = [t for t in targets_of(submission, problem, None, histories.label_type) if t.label is not None]
+        for query in map(histories.recorded.__getitem__, training):
+            targets = [target for target in query.targets if target.label is not None]
             tests = [target for target in targets if target.kind == Kind.TEST]
             for target in targets if self.always_train_score else tests or targets:
-                keys |= {problem.key, target.key}
+                keys |= {query.problem.key, target.key}
                 kinds.add(int(target.kind))
         self.known_keys, self.trained_kinds = sorted(keys), sorted(kinds)
-        self.label_type, self.max_history = histories.label_type, histories.max_history
-        self.embedding_size = histories.embedding_size if self.use_given_embeddings else 0
-        self.problems = catalogue_of(histories)
+        self.label_type, self.max_history = histories.settings.label_type, histories.settings.max_history
+        self.embedding_size = histories.settings.embedding_size if self.use_given_embeddings else 0
+        self.problems = public_problems(histories.problems)
 
-    def unseen(self, histories: Histories) -> list[str]:
+    def unseen(self, problems: Iterable[ProblemView]) -> list[str]:
         """The problems whose statement or tests had no outcomes in training."""
         known, with_tests = set(self.known_keys), Kind.TEST in self.trained_kinds
-        return [
-            name
-            for name, problem in sorted(histories.problems.items())
-            if known and not known >= {problem.key, *(test["key"] for test in problem.test_cases if with_tests)}
-        ]
+        return sorted(
+            problem.id
+            for problem in problems
+            if problem.key not in known or (with_tests and not problem.test_keys <= known)
+        )
+
+    def collator(self, tokenizer: PreTrainedTokenizerBase, course: Splits | None = None) -> Any:
+        """The one that builds batches as this model expects them."""
+        prompt = settings_of(PromptSettings, self)
+        if self.answers_in_text:
+            return DataCollatorForPassFail(tokenizer, course, self.predict_code, **prompt)
+        return DataCollatorForOKT(tokenizer, course, **prompt)
 
     def defining_settings(self) -> dict[str, Any]:
         """Without `max_length`, which is known only once the backbone is."""
@@ -122,10 +147,14 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
         return config
 
     def purpose(self) -> str:
-        code = self.predict_code and not isinstance(self, GranularDKTConfig)
-        predicted = ["the program that they will write"] * code + ["how it will fare"] * (self.outcomes != "none")
-        outcome = " and ".join(predicted) if code else "how their next submission will fare"
-        return f"A knowledge-tracing model. From a student's earlier submissions and a problem, it predicts {outcome}."
+        predicted = "how their next submission will fare"
+        if self.writes_code:
+            predicted = "the program that they will write" + (
+                "" if self.outcomes == "none" else " and how it will fare"
+            )
+        return (
+            f"A knowledge-tracing model. From a student's earlier submissions and a problem, it predicts {predicted}."
+        )
 
     def example_request(self) -> dict[str, Any]:
         return {"history": [], "problem": next(iter(self.problems), {"statement": "Print the sum of two numbers."})}
@@ -134,19 +163,29 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
     def has_head(self) -> bool:
         return self.outcomes == "head" and bool(self.known_keys)
 
+    @property
+    def answers_in_text(self) -> bool:
+        return self.outcomes == "text"
+
+    @property
+    def writes_code(self) -> bool:
+        return self.predict_code
+
+    @property
+    def has_outcome_stage(self) -> bool:
+        """Whether the LSTM and the head can first train alone."""
+        return self.has_head
+
 
 class GranularDKTConfig(OKTConfig):
     """The settings of a `GranularDKTModel`. Those of LoRA and the prompt do not apply."""
 
     model_type = "granular_dkt"
+    writes_code = False
+    has_outcome_stage = False
+
+    def collator(self, tokenizer: PreTrainedTokenizerBase, course: Splits | None = None) -> Any:
+        return DataCollatorForGranularDKT(tokenizer, course)
 
 
-def catalogue_of(histories: Histories) -> dict[str, dict[str, Any]]:
-    return {
-        name: {
-            "statement": problem.statement,
-            "language": problem.language,
-            "tests": [{"name": test["name"], "key": test["key"]} for test in problem.test_cases],
-        }
-        for name, problem in sorted(histories.problems.items())
-    }
+FLAGS = [BackboneSettings, ModelSettings, PromptSettings]

@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from hf_okt.core.models.losses import IGNORED
-from hf_okt.courses.features import ATTEMPT_FEATURES, RUNNING_FEATURES
+from hf_okt.courses.features import FEATURES
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.model.configuration import OKTConfig
 
@@ -31,7 +31,8 @@ class OutcomeHead(nn.Module):
 
     def __init__(self, config: OKTConfig, width: int) -> None:
         super().__init__()
-        sizes = {"prompt": width, "state": config.state_size, "features": RUNNING_FEATURES + ATTEMPT_FEATURES}
+        sizes = {"prompt": width, "state": config.state_size, "features": len(config.features)}
+        self.features = list(map(FEATURES.index, config.features))
         self.inputs = [name for name in sizes if name in config.head_inputs]
         size = sum(sizes[name] for name in self.inputs) + 1
         self.dropout, self.sharing = config.head_dropout, config.head_sharing
@@ -54,7 +55,7 @@ class OutcomeHead(nn.Module):
         read = {
             "prompt": prompt,
             "state": None if state is None else state * self.state_scale,
-            "features": targets["features"],
+            "features": targets["features"][:, self.features],
         }
         student = functional.pad(torch.cat([read[name].to(dtype) for name in self.inputs], -1), (0, 1), value=1.0)
         own, known = self._lookup(targets["key"])

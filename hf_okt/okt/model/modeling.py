@@ -1,27 +1,28 @@
 """The models: `OKTModel`, and `GranularDKTModel`, which is the same without a language model."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 from accelerate.utils import send_to_device
 from torch import nn
 from torch.nn import functional
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.errors import UserError
-from hf_okt.core.models.backbone import load_backbone, max_positions, pinned_source, with_lora, without_lora
+from hf_okt.core.models.backbone import load_backbone, max_positions, pinned_source, with_lora
 from hf_okt.core.models.base import AdaptedModel
+from hf_okt.core.models.lora import without_lora
 from hf_okt.core.models.losses import IGNORED, TaskOutput, weighted_loss
 from hf_okt.core.models.packing import allow_packing, packed, packs
 from hf_okt.core.models.token_losses import token_losses
 from hf_okt.courses.targets import text_of
 from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.data.prompts import PromptSettings
-from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig, catalogue_of
+from hf_okt.okt.data.training_record import public_problems
+from hf_okt.okt.inference.network import NetworkPredictor, PassFailPredictor
+from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig
 from hf_okt.okt.model.head import OutcomeHead, trained_targets
 from hf_okt.okt.model.state import KnowledgeState, embed_texts
 
@@ -66,15 +67,26 @@ class TracingModel(AdaptedModel):
             if left_at_default and own != defaults[name]:
                 raise UserError(f"The model's configuration has {name}={own!r}. Give the collator the same.")
         self.config.update(settings)
-        self.config.problems = self.config.problems or catalogue_of(collator.histories)
+        self.config.problems = self.config.problems or public_problems(collator.histories.problems)
 
     @property
     def head_reads_prompt(self) -> bool:
         return False
 
     @property
-    def writes_code(self) -> bool:
-        return False
+    def outcomes_need_backbone(self) -> bool:
+        return self.head_reads_prompt or self.config.answers_in_text
+
+    def predictor(self, tokenizer: PreTrainedTokenizerBase) -> NetworkPredictor:
+        kind = PassFailPredictor if self.config.answers_in_text else NetworkPredictor
+        return kind(self, self.config.collator(tokenizer))
+
+    def start_tests_from_text(self, collator: DataCollatorForGranularDKT) -> None:
+        tests = [test for problem in collator.histories.problems.values() for test in problem.test_cases]
+        if self.head and tests:
+            texts = send_to_device(collator.bag(map(text_of, tests)), self.device)
+            vectors = embed_texts(self.get_input_embeddings(), **texts)
+            self.head.start_from_text(torch.tensor([test["key"] for test in tests]), vectors.cpu())
 
     @property
     def loss_weights(self) -> tuple[float, float]:
@@ -173,16 +185,12 @@ class OKTModel(TracingModel):
     def head_reads_prompt(self) -> bool:
         return self.head is not None and "prompt" in self.head.inputs
 
-    @property
-    def writes_code(self) -> bool:
-        return self.config.predict_code
-
     def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone.get_input_embeddings()
 
     def adopt(self, collator: DataCollatorForGranularDKT) -> None:
-        if self.config.outcomes == "text" and collator.settings().get("outcomes") != "text":
-            raise UserError('outcomes="text" is for `hf-okt train` and recipes. In a script, use "head" or "none".')
+        if self.config.answers_in_text and collator.settings().get("outcomes") != "text":
+            raise UserError('outcomes="text" needs a collator of its own. Use OKTTrainer.for_course.')
         super().adopt(collator)
         positions = max_positions(self.backbone.config)
         if self.config.max_length > positions:
@@ -191,15 +199,11 @@ class OKTModel(TracingModel):
                 f"positions. Give it max_length={positions}."
             )
 
-    @contextmanager
-    def untrained(self) -> Iterator[None]:
-        """Within the block, the model is the backbone as it was before training."""
-        projection, self.projection = self.projection, None
-        try:
-            with without_lora(self.backbone):
-                yield
-        finally:
-            self.projection = projection
+    def untrained(self) -> Self:
+        """A twin that writes as the backbone did before training."""
+        twin = without_lora(self)
+        twin.projection = None
+        return twin
 
     def embed_prompts(
         self, input_ids: torch.Tensor, prompt_mask: torch.Tensor, texts: Tensors, history: Tensors, **_: Any
@@ -256,14 +260,6 @@ class OKTModel(TracingModel):
         if self.projection is None:
             return embeddings
         return embeddings + self.projection(state).to(embeddings.dtype)[:, None] * prompt_mask[..., None]
-
-
-def start_tests_from_text(model: OKTModel, collator: DataCollatorForGranularDKT) -> None:
-    tests = [test for problem in collator.histories.problems.values() for test in problem.test_cases]
-    if model.head and tests:
-        texts = send_to_device(collator.bag(map(text_of, tests)), model.device)
-        vectors = embed_texts(model.get_input_embeddings(), **texts)
-        model.head.start_from_text(torch.tensor([test["key"] for test in tests]), vectors.cpu())
 
 
 def _projection(config: OKTConfig, width: int) -> nn.Module:

@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from hf_okt.core.errors import UserError
-from hf_okt.courses.features import STEP_OUTCOMES
+from hf_okt.okt.data.history_batch import STEP_OUTCOMES
 from hf_okt.okt.model.configuration import OKTConfig
 from hf_okt.okt.model.encoders import BUILT_IN, own_encoder
 
@@ -27,7 +27,7 @@ class KnowledgeState(nn.Module):
         super().__init__()
         self.embedding_size = config.embedding_size
         self.reads_outcomes = config.state_reads_outcomes
-        inputs = width + (config.embedding_size or width) + STEP_OUTCOMES * self.reads_outcomes
+        inputs = width + (config.embedding_size or width) + (STEP_OUTCOMES if self.reads_outcomes else 0)
         name, size = config.state_encoder, config.state_size
         self.lstm = nn.LSTM(inputs, size, batch_first=True) if name == BUILT_IN else None
         self.encoder: Any = None if name == BUILT_IN else own_encoder(name, inputs, size)

@@ -10,11 +10,13 @@ from hf_okt.core.evaluation.bootstrap import Figure
 from hf_okt.core.report import charts
 from hf_okt.core.report.page import counted, percent
 from hf_okt.core.report.verdicts import Comparison, Measure, compare
+from hf_okt.courses.outcome_model import predict_outcomes
+from hf_okt.courses.queries import Query
 from hf_okt.courses.targets import Kind
-from hf_okt.okt.evaluation import baselines
-from hf_okt.okt.evaluation.swap import find_donors, swapped_rows
-from hf_okt.okt.inference.answers import outcomes_by_row
-from hf_okt.okt.inference.class_forecast import Outlook, first_tries
+from hf_okt.okt.evaluation.baselines import outcome_baselines
+from hf_okt.okt.evaluation.swap import find_donors, swapped
+from hf_okt.okt.inference.answers import shown_outcomes
+from hf_okt.okt.inference.class_forecast import ClassForecast, first_tries
 
 RULES = {
     "pass_rate": ("Pass rate", "how often other students passed. It ignores who the student is."),
@@ -50,45 +52,46 @@ class Check:
     of_code: bool = False
 
 
-def check_forecasts(outlook: Outlook, outcomes: pd.DataFrame, seed: int) -> list[Check]:
-    """`outcomes` is what the model predicts of `outlook.tries`. Only those outside its training are scored."""
-    labelled = as_shown(outcomes)[outcomes["label"].notna() & outcomes["kind"].isin(list(MEASURES))]
-    scored = set(labelled["submission"])
-    held_out = [name for name in outlook.tries["submission"][outlook.tries["split"] == "test"] if name in scored]
-    held_out = [name for name in held_out if outlook.histories[name].length] or held_out
-    later = set(outlook.later["submission"])
+def check_forecasts(forecast: ClassForecast, outcomes: pd.DataFrame, seed: int) -> list[Check]:
+    """`outcomes` is what the model predicts of the first tries. Only those outside its training are scored."""
+    labelled = outcomes[outcomes["label"].notna() & outcomes["kind"].isin(list(MEASURES))]
+    scored = set(labelled["submission"]) & set(forecast.tries["submission"][forecast.tries["split"] == "test"])
+    held_out = [query for query in forecast.first_try_queries if query.submission in scored]
+    held_out = [query for query in held_out if query.history.length] or held_out
+    later = set(forecast.later["submission"])
     checks = []
     for is_later in (True, False):
-        if names := [name for name in held_out if (name in later) == is_later]:
-            checks.append(_check(outlook, labelled[labelled["submission"].isin(names)], names, is_later, seed))
+        if queries := [query for query in held_out if (query.submission in later) == is_later]:
+            own = labelled[labelled["submission"].isin([query.submission for query in queries])]
+            checks.append(_check(forecast, own, queries, is_later, seed))
     return checks
 
 
-def _check(outlook: Outlook, own: pd.DataFrame, names: list[str], later: bool, seed: int) -> Check:
-    rules, caveats = _baselines(outlook, names, later)
-    donors = find_donors(outlook.histories, names, seed)
-    swapped = outlook.predictor.outcomes(swapped_rows("swapped_history", names, donors), "Swapping histories")
-    swapped = as_shown(swapped)
+def _check(forecast: ClassForecast, own: pd.DataFrame, queries: list[Query], later: bool, seed: int) -> Check:
+    training, caveats = _training_of_rules(forecast, later)
+    rules = {name: predict_outcomes(rule, queries) for name, rule in outcome_baselines(training, MEASURES).items()}
+    with_another = swapped("swapped_history", queries, find_donors(queries, seed))
+    of_others = shown_outcomes(forecast.setting.predictor, with_another)
     kinds = [kind for kind in MEASURES if (own["kind"] == kind).any()]
     comparisons, swaps = [], []
     for kind in kinds:
-        model = auc_of(own, kind, "probability")
-        rivals = {label: auc_of(rules, kind, rule) for rule, (label, _) in RULES.items()}
+        model = auc_of(own, kind)
+        rivals = {label: auc_of(rules[rule], kind) for rule, (label, _) in RULES.items()}
         comparisons.append(compare(MEASURES[kind], model, rivals))
-        if len((other := auc_of(swapped, kind, "probability")).rows):
+        if len((other := auc_of(of_others, kind)).rows):
             swaps.append(compare(MEASURES[kind], model.on(other.rows.index), {SWAPPED: other}))
 
-    who = f"{counted(len(names), 'first try', 'first tries')} by {counted(own['student'].nunique(), 'student')}"
+    who = f"{counted(len(queries), 'first try', 'first tries')} by {counted(own['student'].nunique(), 'student')}"
     if later:
         title, occasion = "The coming problems, checked afterwards", "on the coming problems"
-        method = f"{who} came after {outlook.arguments.as_of}. Each was forecast from the work until then alone."
+        method = f"{who} came after {forecast.arguments.as_of}. Each was forecast from the work until then alone."
     else:
         title, occasion = "The work so far", "in the work so far"
         method = (
             f"{who}, each forecast from all of that student's earlier work. That looks one step ahead. Forecasts that "
             "look further can be much less accurate, and a report with an earlier --as_of checks those."
         )
-    if len(names) > len(own[["student", "problem"]].drop_duplicates()):
+    if len(queries) > len({(query.student, query.problem.id) for query in queries}):
         method += " Submissions with the same time have no order, so they all count as first tries."
     curves = {MEASURES[kind].title: _curve(own[own["kind"] == kind]) for kind in kinds}
     chart = charts.calibration(curves, "Forecast chance", "How often it happened") if any(curves.values()) else None
@@ -96,45 +99,34 @@ def _check(outlook: Outlook, own: pd.DataFrame, names: list[str], later: bool, s
     bias = bias_of(own[own["kind"] == kinds[0]], what)
     if all(found.model.interval and found.model.interval[0] <= 0.5 for found in comparisons):
         caveats.append(f"{occasion.capitalize()}, the forecasts were not clearly better than a coin toss.")
-    if outlook.setting.trained.splits:
+    if forecast.setting.record.assignment.splits:
         method += " The model was trained on none of these submissions."
     else:
         caveats.append("The model has no record of its training. If that held this class, the checks flatter it.")
     return Check(title, occasion, method, comparisons, swaps, chart, bias, caveats)
 
 
-def as_shown(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """With the chance of full marks that the page gives, which the model's other forecasts of the score cap."""
-    shown = [result["pass_probability"] for result in outcomes_by_row(outcomes, max(outcomes["row"], default=-1) + 1)]
-    chances = outcomes["row"].map(dict(enumerate(shown)))
-    return outcomes.assign(probability=outcomes["probability"].mask(outcomes["kind"] == Kind.FULL_MARKS, chances))
-
-
-def _baselines(outlook: Outlook, names: list[str], later: bool) -> tuple[pd.DataFrame, list[str]]:
+def _training_of_rules(forecast: ClassForecast, later: bool) -> tuple[list[Query], list[str]]:
     """The baselines learn from the model's training rows until the cutoff, and are asked with the model's histories.
 
     Without those rows, a back-test's learn from the class until the cutoff, and others from the scored classmates.
     """
-    caveats = []
-    if outlook.setting.holds_training and len(outlook.training):
-        histories, rows = outlook.histories_of(outlook.training), first_tries(outlook.training)
-    else:
-        histories, rows = outlook.histories, outlook.tries[(outlook.tries["time"] <= outlook.cutoff) & later]
-        caveats.append(
-            "The simple rules could learn only from this class, so the comparison is rough. For a fair one, add the "
-            "data that the model was trained on, and name this class with --term."
-        )
-    asked = baselines.target_table(outlook.histories, names)
-    asked = asked[asked["kind"].isin(list(MEASURES))]
-    training = baselines.target_table(histories, list(rows["submission"]))
-    return asked.join(baselines.outcome_baselines(training, asked)), caveats
+    if forecast.setting.holds_training and len(forecast.training):
+        recorded = forecast.setting.prepared.histories(forecast.training).recorded
+        return [recorded[name] for name in first_tries(forecast.training)["submission"]], []
+    caveat = (
+        "The simple rules could learn only from this class, so the comparison is rough. For a fair one, add the "
+        "data that the model was trained on, and name this class with --term."
+    )
+    so_far = [query for query in forecast.first_try_queries if query.submission in forecast.histories.submissions]
+    return so_far if later else [], [caveat]
 
 
-def auc_of(targets: pd.DataFrame, kind: Kind, column: str) -> Figure:
+def auc_of(targets: pd.DataFrame, kind: Kind) -> Figure:
     rows = targets[(targets["kind"] == kind) & targets["label"].notna()]
     index = pd.Index([f"{name}#{key}" for name, key in zip(rows["submission"], rows["key"], strict=True)], dtype=object)
     return Figure(
-        bootstrap.auc, rows[["student", "label", column]].set_axis(["student", "a", "b"], axis=1).set_axis(index)
+        bootstrap.auc, rows[["student", "label", "probability"]].set_axis(["student", "a", "b"], axis=1).set_axis(index)
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import starmap
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,11 +9,9 @@ import pandas as pd
 
 from hf_okt.core.data.splits import shuffled
 from hf_okt.courses.as_of import time_text
-from hf_okt.courses.course import SUBMISSION_COLUMNS
-from hf_okt.courses.history import Submission
-from hf_okt.okt.inference.answers import outcomes_by_row
-from hf_okt.okt.inference.class_forecast import Outlook, first_tries, reached
-from hf_okt.okt.inference.next_submissions import has_several_scopes
+from hf_okt.courses.history import Submission, submissions_of
+from hf_okt.okt.inference.answers import outcomes_by_query, shown_outcomes
+from hf_okt.okt.inference.class_forecast import ClassForecast, first_tries, reached
 
 
 class Mark(NamedTuple):
@@ -82,28 +79,28 @@ class Student:
 
 
 class Classroom:
-    def __init__(self, outlook: Outlook, quiet_after: int, seed: int) -> None:
-        self.outlook, self.coming = outlook, outlook.coming
-        timed = outlook.setting.course.timed
-        self.past = [name for name in _in_order(outlook.known, timed) if name not in self.coming]
+    def __init__(self, forecast: ClassForecast, quiet_after: int, seed: int) -> None:
+        self.forecast, self.coming = forecast, forecast.coming
+        timed = forecast.setting.course.timed
+        self.past = [name for name in _in_order(forecast.known, timed) if name not in self.coming]
         self.problems = [*self.past, *self.coming]
         cells = self._cells()
         self.has_forecasts = not self.outcomes.empty
 
-        dated, ordered = outlook.setting.course.has_clock, timed or not has_several_scopes(outlook.known)
-        last = outlook.known.sort_values("time", kind="stable").drop_duplicates("student", keep="last")
+        dated, ordered = forecast.setting.course.has_clock, timed or not _has_several_scopes(forecast.known)
+        last = forecast.known.sort_values("time", kind="stable").drop_duplicates("student", keep="last")
         seen = {r.student: r.problem + (f", {time_text(r.time, dated)}" if dated else "") for r in last.itertuples()}
-        quiet = _quiet(outlook.known, last, timed, quiet_after) if ordered else set()
+        quiet = _quiet(forecast.known, last, timed, quiet_after) if ordered else set()
         self.quiet_unknown = None
         """Why it cannot be told who has gone quiet."""
         if not ordered:
             self.quiet_unknown = "the data does not say in which order problems were done"
-        elif not quiet and len(reached(outlook.known)) <= quiet_after:
+        elif not quiet and len(reached(forecast.known)) <= quiet_after:
             self.quiet_unknown = "the class has reached too few problems. A lower --quiet_after would tell sooner"
         self.students = []
-        for number, name in enumerate(outlook.students):
+        for number, name in enumerate(forecast.students):
             student = Student(
-                name, number, outlook.splits[name] == "train", cells[name], seen[name] if ordered else None
+                name, number, forecast.splits[name] == "train", cells[name], seen[name] if ordered else None
             )
             ahead = [1.0 if cells[name][p].solved else cells[name][p].chance for p in self.coming]
             chances = [chance for chance in ahead if chance is not None]
@@ -113,7 +110,7 @@ class Classroom:
         when = dict(zip(last["student"], stopped, strict=True))
         self.quiet = sorted((student for student in self.students if student.quiet), key=lambda s: when[s.name])
         """Those gone longest come first."""
-        draw = {name: position for position, name in enumerate(shuffled(outlook.students, seed))}
+        draw = {name: position for position, name in enumerate(shuffled(forecast.students, seed))}
         self.by_risk = sorted(self.students, key=lambda student: (student.chance or 0, draw[student.name]))
         risks = {None if student.chance is None else round(student.chance, 6) for student in self.students}
         self.ranked = None not in risks and len(risks) > 1
@@ -129,23 +126,24 @@ class Classroom:
         return fmean(chances) if chances else None
 
     def _cells(self) -> dict[str, dict[str, Cell]]:
-        outlook = self.outlook
+        forecast = self.forecast
         cells: dict[tuple[str, str], Cell] = defaultdict(Cell)
-        for table, part in ((outlook.known, "known"), (outlook.later, "later"), (outlook.tries, "first_try")):
-            values = table[list(SUBMISSION_COLUMNS)].astype(object)
-            for submission in starmap(Submission, values.where(values.notna(), None).itertuples(index=False)):
+        for table, part in ((forecast.known, "known"), (forecast.later, "later"), (forecast.tries, "first_try")):
+            for submission in submissions_of(table):
                 getattr(cells[submission.student, submission.problem], part).append(submission)
-        ahead = [outlook.next_submission(student, problem) for student in outlook.students for problem in self.coming]
-        names = [*outlook.tries["submission"], *ahead]
-        self.outcomes = outlook.predictor.outcomes([{"submission": name} for name in names], "Predicting outcomes")
-        for name, predicted in zip(names, outcomes_by_row(self.outcomes, len(names)), strict=True):
-            asked = outlook.histories.submissions[name]
-            cell = cells[asked.student, asked.problem]
+        queries = [*forecast.first_try_queries, *forecast.upcoming.values()]
+        self.outcomes = shown_outcomes(forecast.setting.predictor, queries)
+        for query, predicted in zip(queries, outcomes_by_query(self.outcomes, len(queries)), strict=True):
+            cell = cells[query.student, query.problem.id]
             cell.chance, cell.test_chances = predicted["pass_probability"], predicted["tests"]
         by_student: dict[str, dict[str, Cell]] = defaultdict(dict)
         for (student, problem), cell in cells.items():
             by_student[student][problem] = cell
         return by_student
+
+
+def _has_several_scopes(table: pd.DataFrame) -> bool:
+    return bool((table.groupby("student")["order_scope"].nunique(dropna=False) > 1).any())
 
 
 def _in_order(table: pd.DataFrame, timed: bool) -> list[str]:

@@ -1,6 +1,5 @@
 """Gather what a report shows, and write it."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +7,11 @@ from pathlib import Path
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.console import figure_text, print_table, printable
 from hf_okt.core.distributed.processes import is_main_process
-from hf_okt.core.report.page import counted, write_page
-from hf_okt.core.report.trust import BaseReportArguments
+from hf_okt.core.report.page import counted
+from hf_okt.core.report.trust import BaseReportArguments, Report, Trust
 from hf_okt.core.report.verdicts import summaries
-from hf_okt.okt.generation.generator import GenerationArguments
-from hf_okt.okt.inference.class_forecast import Outlook, OutlookArguments
+from hf_okt.okt.generation.arguments import GenerationArguments
+from hf_okt.okt.inference.class_forecast import ClassForecast, ForecastArguments
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
 from hf_okt.okt.report.checks import RULES, Check, check_forecasts
 from hf_okt.okt.report.classroom import Classroom
@@ -20,11 +19,9 @@ from hf_okt.okt.report.evaluated import last_evaluation
 from hf_okt.okt.report.problems import problem_pages
 from hf_okt.okt.report.students import StudentPage, student_pages
 
-logger = logging.getLogger(__name__)
-
 
 @dataclass
-class ReportArguments(BaseReportArguments, OutlookArguments):
+class ReportArguments(BaseReportArguments, ForecastArguments):
     quiet_after: int = option(3, "A student has gone quiet after missing this many of the class's latest problems.")
     max_programs: int = option(20, "The most programs to predict: two a student, for those most at risk first.")
     max_new_tokens: int = option(GenerationArguments.max_new_tokens, "The most tokens of a predicted program.")
@@ -36,53 +33,48 @@ class ReportArguments(BaseReportArguments, OutlookArguments):
         at_least(self, 0, "max_programs", "seed")
 
 
-def write_report(setting: CourseUnderModel, arguments: ReportArguments) -> None:
-    model, data = setting.folder, setting.data
+def report(setting: CourseUnderModel, arguments: ReportArguments) -> Report | None:
     # Before the long work, since its file may be at fault.
-    evaluation = last_evaluation(model, setting.model.weights_digest())
-    outlook = Outlook(setting, data, arguments)
-    classroom = Classroom(outlook, arguments.quiet_after, arguments.seed)
-    checks = check_forecasts(outlook, classroom.outcomes, arguments.seed)
+    evaluation = last_evaluation(setting.folder, setting.stored_summary())
+    forecast = ClassForecast(setting, arguments)
+    classroom = Classroom(forecast, arguments.quiet_after, arguments.seed)
+    checks = check_forecasts(forecast, classroom.outcomes, arguments.seed)
     generation = GenerationArguments(max_new_tokens=arguments.max_new_tokens, batch_size=arguments.batch_size)
     students = student_pages(classroom, arguments.max_programs, generation)
     if not is_main_process():
-        return
+        return None
     if evaluation:
         checks += evaluation.checks(with_outcomes=not checks)
     verdicts = summaries({check.occasion: check.comparisons for check in checks})
     doubts = [*(caveat for check in checks for caveat in check.caveats), *_unchecked(classroom, checks, students)]
     verdicts += [(False, doubt) for doubt in dict.fromkeys(doubts)]
     notes = [*_left_out(classroom, arguments), *(evaluation.notes if evaluation else ())]
-    write_page(
-        Path(arguments.output),
-        __package__,
-        "report.html.jinja",
-        title="Class report",
-        facts=_facts(model, classroom),
-        verdicts=verdicts + [(False, warning) for warning in filter(None, [setting.leak, *outlook.warnings])],
-        classroom=classroom,
-        problems=problem_pages(classroom),
-        students=students,
-        checks=checks,
-        rules=dict(RULES.values()),
-        notes=[*outlook.notes, *setting.course.warnings, *notes],
-        writes_code=setting.model.writes_code,
-        arguments=arguments,
-    )
+    verdicts += [(False, warning) for warning in filter(None, [setting.leak, *forecast.warnings])]
     for check in checks:
         _show(check)
-    print(printable("\n".join([*(sentence for _, sentence in verdicts), *notes])))
-    logger.info("Wrote %s. Open it in a browser; it holds students' work, so share it with care.", arguments.output)
+    print(printable("\n".join(notes)))
+    recalled = filter(None, [setting.prepared.recalled_note])
+    content = {
+        "verdicts": verdicts,
+        "classroom": classroom,
+        "problems": problem_pages(classroom),
+        "students": students,
+        "checks": checks,
+        "rules": dict(RULES.values()),
+        "notes": [*forecast.notes, *recalled, *setting.course.warnings, *notes],
+        "writes_code": setting.predictor.writes_code,
+        "arguments": arguments,
+    }
+    return Report(__package__, "Class report", _facts(classroom), Trust(verdicts, "", {}, [], []), content)
 
 
-def _facts(model: str, classroom: Classroom) -> list[str]:
-    arguments = classroom.outlook.arguments
+def _facts(classroom: Classroom) -> list[str]:
+    arguments = classroom.forecast.arguments
     return [
-        Path(classroom.outlook.setting.course.source).resolve().name,
+        Path(classroom.forecast.setting.course.source).resolve().name,
         *(arguments.term or ()),
         counted(len(classroom.students), "student"),
         *([f"as of {arguments.as_of}"] if arguments.as_of else []),
-        f"model: {Path(model).resolve().name}",
     ]
 
 
@@ -99,17 +91,19 @@ def _unchecked(classroom: Classroom, checks: Sequence[Check], students: Sequence
 
 
 def _left_out(classroom: Classroom, arguments: ReportArguments) -> list[str]:
-    outlook, notes = classroom.outlook, []
-    if not outlook.setting.model.writes_code:
+    forecast, notes = classroom.forecast, []
+    if not forecast.setting.predictor.writes_code:
         notes.append("Predicted programs are left out: this model predicts results alone.")
     else:
         notes.append(
             f"Programs are predicted two a student, for those most at risk first, up to {arguments.max_programs:,} "
             f"(--max_programs; ties go by --seed {arguments.seed}). None of them was run."
         )
-    if not outlook.coming:
+    if not forecast.coming:
         notes.append("There is no forecast of coming problems. Name them with --problem.")
-    return notes + [f"Skipped {counted(count, 'row')}: {why}." for why, count in outlook.setting.course.skipped.items()]
+    return notes + [
+        f"Skipped {counted(count, 'row')}: {why}." for why, count in forecast.setting.course.skipped.items()
+    ]
 
 
 def _show(check: Check) -> None:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluation.metrics_file import METRICS_FILE, stored_evaluation
+from hf_okt.core.evaluation.metrics_file import METRICS_FILE
 from hf_okt.core.report.page import counted
+from hf_okt.core.report.trust import trust_in
 from hf_okt.core.report.verdicts import MODEL, Comparison, Measure, Standing, verdict_of
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.report.checks import MEASURES, RULES, SWAPPED, Check
@@ -39,6 +40,7 @@ _NAMES = {name: label for name, (label, _) in RULES.items()} | {
     "starter_code": "The starter code",
     "untrained_backbone": "Untrained model",
 }
+_FLATTERING = "The model's evaluation flatters it: training saw the students' future."
 _CODE_RULES = (
     " The rules here are to copy the student's last program, to give everyone the most typical program of the training"
     " data or the starter code, and to ask the language model as it was before training."
@@ -52,19 +54,20 @@ class Evaluated:
     notes: list[str]
 
     def checks(self, with_outcomes: bool) -> list[Check]:
-        return [check for check in [self.outcomes] * with_outcomes + [self.code] if check.comparisons]
+        checks = [self.outcomes, self.code] if with_outcomes else [self.code]
+        return [check for check in checks if check.comparisons]
 
 
-def last_evaluation(model: str, weights: str) -> Evaluated | None:
-    """None unless the folder holds an evaluation of the weights with this digest."""
-    if (summary := stored_evaluation(model, weights)) is None:
+def last_evaluation(model: str, summary: dict[str, Any] | None) -> Evaluated | None:
+    """From the `summary` in the model's folder, if that has one."""
+    if summary is None:
         return None
     try:
         students = counted(summary["students"], "student")
         method = f"From hf-okt evaluate, on the {summary['settings']['split']} split of {summary['data']}: {students}"
         of_code = f"{method}, and {counted(summary['rows'].get('code_nll', 0), 'program')}.{_CODE_RULES}"
         outcomes, code = (_compared(summary, measures) for measures in (_OF_OUTCOMES, _OF_CODE))
-        caveats = ["The model's evaluation flatters it: training saw the students' future."] * summary["leaking"]
+        caveats = [_FLATTERING] if summary["leaking"] else []
         return Evaluated(
             Check("The model's evaluation", "in its evaluation", f"{method}.", *outcomes, caveats=caveats),
             Check("The predicted programs", "at predicting programs", of_code, *code, caveats=caveats, of_code=True),
@@ -76,29 +79,14 @@ def last_evaluation(model: str, weights: str) -> Evaluated | None:
 
 
 def _compared(summary: dict[str, Any], measures: Mapping[str, Measure]) -> tuple[list[Comparison], list[Comparison]]:
-    comparisons, swaps = [], []
-    intervals = summary["intervals"]
+    rules = {name: (_NAMES.get(name, name), "") for name in summary["baselines"]}
+    comparisons = [found for found in trust_in(summary, measures, rules).comparisons if found.rivals]
+    swaps = []
     for metric, measure in measures.items():
-        students = min(summary["students"], summary["rows"].get(metric, 0))
-        rivals = [
-            Standing(
-                _NAMES.get(name, name),
-                summary["baselines"][name][metric],
-                intervals[name][metric],
-                differences[metric]["value"],
-                differences[metric]["interval"],
-                verdict_of(differences[metric]["interval"], students, measure.higher_is_better),
-            )
-            for name, differences in summary["differences"].items()
-            if metric in differences
-        ]
-        if rivals:
-            model = Standing(MODEL, summary["model"][metric], intervals["model"][metric])
-            comparisons.append(Comparison(measure, model, rivals))
         if swap := summary["swap"].get("history", {}).get(metric):
             # The interval is of a gain, which is above 0 where the student's own history does better.
             other = Standing(
-                SWAPPED, swap["swapped"], verdict=verdict_of(swap["interval"], min(students, swap["rows"]))
+                SWAPPED, swap["swapped"], verdict=verdict_of(swap["interval"], min(summary["students"], swap["rows"]))
             )
             swaps.append(Comparison(measure, Standing(MODEL, swap["own"]), [other]))
     return comparisons, swaps

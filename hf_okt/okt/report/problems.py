@@ -1,10 +1,10 @@
 """Each problem's tests, the likeliest to fail first."""
 
 from dataclasses import dataclass
-from statistics import fmean
 
 from hf_okt.courses.course import TestCase
-from hf_okt.okt.data.rows import TEST_TEXT_CHARACTERS
+from hf_okt.courses.history import known_mean
+from hf_okt.courses.problems import TEST_TEXT_CHARACTERS
 from hf_okt.okt.report.classroom import Cell, Classroom, Student
 
 _STUDENTS_SHOWN = 10
@@ -52,8 +52,8 @@ def _page(classroom: Classroom, name: str) -> ProblemPage:
     tests = [
         TestForecast(
             case,
-            _mean([1 - cell.test_chances[case.name] for cell in cells if case.name in cell.test_chances]),
-            _mean([_failed(cell, position) for cell in cells]),
+            known_mean([1 - cell.test_chances[case.name] for cell in cells if case.name in cell.test_chances]),
+            known_mean([_failed(cell, position) for cell in cells]),
         )
         for position, case in enumerate(_cases(classroom, name))
     ]
@@ -62,14 +62,14 @@ def _page(classroom: Classroom, name: str) -> ProblemPage:
     chances = {s.name: chance for s in unsolved if (chance := s.cells[name].chance) is not None}
     differ = len({round(chance, 6) for chance in chances.values()}) > 1
     struggling = sorted((student for student in unsolved if student.name in chances), key=lambda s: chances[s.name])
-    passes = [_mean([s.score == 1 for s in cell.first_try if s.score is not None]) for cell in cells]
+    passes = [known_mean([s.score == 1 for s in cell.first_try if s.score is not None]) for cell in cells]
     return ProblemPage(
         name,
-        classroom.outlook.histories.problems[name].statement,
+        classroom.forecast.histories.problems[name].statement,
         name in classroom.coming,
         classroom.mean_chance(name),
         sum(bool(cell.first_try) for cell in cells),
-        _mean(passes),
+        known_mean(passes),
         tests,
         struggling[:_STUDENTS_SHOWN] if name in classroom.coming and differ else [],
         any(cell.later for cell in cells),
@@ -77,9 +77,9 @@ def _page(classroom: Classroom, name: str) -> ProblemPage:
 
 
 def _cases(classroom: Classroom, name: str) -> list[TestCase]:
-    if whole := classroom.outlook.catalogue.whole.get(name):
+    if whole := classroom.forecast.catalogue.whole.get(name):
         return list(whole.tests)
-    remembered = classroom.outlook.histories.problems[name].test_cases
+    remembered = classroom.forecast.histories.problems[name].test_cases
     return [TestCase(test["name"], _beginning(test["input"]), _beginning(test["expected"])) for test in remembered]
 
 
@@ -89,9 +89,4 @@ def _beginning(text: str | None) -> str | None:
 
 def _failed(cell: Cell, test: int) -> float | None:
     outcomes = [submission.tests[test] for submission in cell.first_try if submission.tests]
-    return _mean([1 - outcome for outcome in outcomes if outcome is not None])
-
-
-def _mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+    return known_mean([1 - outcome for outcome in outcomes if outcome is not None])

@@ -7,7 +7,8 @@ from operator import attrgetter
 from hf_okt.core.report import charts
 from hf_okt.core.report.listings import Line, listing_of, side_by_side
 from hf_okt.courses.history import Submission
-from hf_okt.okt.generation.generator import GenerationArguments
+from hf_okt.courses.queries import Query
+from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.report.classroom import Classroom, Student
 
 
@@ -54,39 +55,37 @@ def _chart(classroom: Classroom, student: Student, means: list[float | None]) ->
 
 
 def _predicted_programs(classroom: Classroom, most: int, generation: GenerationArguments) -> dict[str, list[Program]]:
-    outlook = classroom.outlook
+    forecast = classroom.forecast
     wanted = (pair for student in classroom.by_risk for pair in _worth_predicting(classroom, student))
-    if not outlook.setting.model.writes_code or not (asked := dict(islice(wanted, most))):
+    if not forecast.setting.predictor.writes_code or not (asked := dict(islice(wanted, most))):
         return {}
-    rows = [{"submission": name} for name in asked]
-    written = outlook.predictor.programs(rows, generation, description="Writing programs")
+    written = forecast.setting.predictor.programs(list(asked), generation, description="Writing programs")
     programs: dict[str, list[Program]] = {}
-    for (name, real), (code,) in zip(asked.items(), written, strict=True):
-        submission = outlook.histories.submissions[name]
-        language = outlook.histories.problems[submission.problem].language
+    for (query, real), (code,) in zip(asked.items(), written, strict=True):
+        language = query.problem.language
         if real:
-            program = Program(submission.problem, *side_by_side(code, real.code or "", language), real.score)
+            program = Program(query.problem.id, *side_by_side(code, real.code or "", language), real.score)
         else:
-            program = Program(submission.problem, listing_of(code, language), [])
-        programs.setdefault(submission.student, []).append(program)
+            program = Program(query.problem.id, listing_of(code, language), [])
+        programs.setdefault(query.student, []).append(program)
     return programs
 
 
-def _worth_predicting(classroom: Classroom, student: Student) -> list[tuple[str, Submission | None]]:
-    """The next coming problem that is unsolved, and the latest past one: the row to predict, and the real program."""
-    asked: list[tuple[str, Submission | None]] = []
+def _worth_predicting(classroom: Classroom, student: Student) -> list[tuple[Query, Submission | None]]:
+    """The next coming problem that is unsolved, and the latest past one: the query, and the real program."""
+    asked: list[tuple[Query, Submission | None]] = []
     for problem in [problem for problem in classroom.coming if not student.cells[problem].solved][:1]:
         real = next((s for s in student.cells[problem].later if s.code is not None), None)
-        asked.append((classroom.outlook.next_submission(student.name, problem), real))
+        asked.append((classroom.forecast.upcoming[student.name, problem], real))
     # Some exports have the code of a student's last submission alone.
-    in_histories = classroom.outlook.histories.submissions
+    in_histories = classroom.forecast.histories.submissions
     written = [
         next((s for s in student.cells[problem].known if s.code is not None and s.submission in in_histories), None)
         for problem in classroom.past
         if problem in student.cells
     ]
     if latest := max(filter(None, written), key=attrgetter("time"), default=None):
-        asked.append((latest.submission, latest))
+        asked.append((classroom.forecast.histories.recorded[latest.submission], latest))
     return asked
 
 
@@ -94,5 +93,5 @@ def _latest(classroom: Classroom, student: Student) -> list[Program]:
     written = [s for cell in student.cells.values() for s in cell.known if s.code is not None]
     if not (latest := max(written, key=attrgetter("time"), default=None)):
         return []
-    language = classroom.outlook.histories.problems[latest.problem].language
+    language = classroom.forecast.histories.problems[latest.problem].language
     return [Program(latest.problem, [], listing_of(latest.code or "", language), latest.score)]

@@ -1,0 +1,49 @@
+"""A loaded model, apart from any class that it is asked about. Asking never changes it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hf_okt.courses.problems import ProblemView
+from hf_okt.courses.queries import Query
+from hf_okt.okt.generation.arguments import GenerationArguments
+
+
+class Predictor:
+    """An `OutcomeModel` that may also write programs. Results come in the order of the queries."""
+
+    model: Any
+    """It has a `config`, and `weights_digest()`."""
+    collator: Any = None
+    """What tokenises its prompts, where it `writes_code`."""
+    writes_code = False
+    outcomes_are_slow = False
+    """Whether each outcome takes a pass through a language model."""
+    reads_tests = False
+    """Whether it needs the text of the tests that it was trained on."""
+
+    def probabilities(self, queries: Sequence[Query]) -> Sequence[Sequence[float]]:
+        raise NotImplementedError
+
+    def programs(
+        self,
+        queries: Sequence[Query],
+        arguments: GenerationArguments,
+        sampled: bool = False,
+        description: str | None = None,
+    ) -> list[list[str]]:
+        """For each query the greedy program, or with `sampled`, `num_samples` drawn ones."""
+        raise NotImplementedError
+
+    def token_losses(self, queries: Sequence[Query], description: str | None = None) -> list[np.ndarray]:
+        """The loss of each token of each real program."""
+        raise NotImplementedError
+
+    def untrained(self) -> "Predictor":
+        """Its language model as it was before training."""
+        raise NotImplementedError
+
+    def unseen(self, problems: Iterable[ProblemView]) -> list[str]:
+        """Those whose difficulty it has to guess, since their statement or tests had no outcomes in training."""
+        return []

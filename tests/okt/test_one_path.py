@@ -1,0 +1,128 @@
+"""The pipeline, `predict`, `evaluate` and the report give the same probability for the same query."""
+
+import json
+import random
+import shutil
+
+import pandas as pd
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+import hf_okt
+from hf_okt.cli import main
+from hf_okt.courses.simulated.students import simulate_course
+from hf_okt.okt.report import contents
+
+KNOWN = dict(list(simulate_course(students=2).problems.items())[:3])
+CAP = 4
+SCOPES = {
+    "none": lambda row, draw: None,
+    "one": lambda row, draw: "term",
+    "by problem": lambda row, draw: row["problem"],
+    "by assignment": lambda row, draw: "first" if row["problem"] in list(KNOWN)[:2] else "second",
+    "any": lambda row, draw: draw.choice("ab"),
+}
+
+
+@pytest.fixture(scope="module")
+def model(trained, tmp_path_factory):
+    """It redacts, has a low cap, and has random weights, so that all of its input matters."""
+    folder = shutil.copytree(trained, tmp_path_factory.mktemp("one_path") / "model")
+    config = json.loads((folder / "config.json").read_text())
+    reading = config["reading"] | {"redact": True}
+    (folder / "config.json").write_text(json.dumps(config | {"max_history": CAP, "reading": reading}))
+    draw = torch.Generator().manual_seed(0)
+    weights = load_file(folder / "model.safetensors")
+    save_file(
+        {n: w + 0.4 * torch.randn(w.shape, generator=draw) for n, w in weights.items()}, folder / "model.safetensors"
+    )
+    return folder
+
+
+def random_course(seed, scopes):
+    """Of known problems whose statements may be missing, a new one with a statement, and a new one without."""
+    draw, rows = random.Random(seed), []
+    statements = {name: draw.choice([problem.statement, None]) for name, problem in KNOWN.items()}
+    statements |= {"released": "Reverse a list.", "bare": None}
+    names = {name: [test.name for test in problem.tests] for name, problem in KNOWN.items()}
+    by_position = draw.random() < 0.5
+    for student in ("ann01", "bob02", "cat03"):
+        for _ in range(draw.choice([2, 14])):
+            problem = draw.choice(list(statements))
+            outcomes = {test: draw.randrange(2) for test in names.get(problem, ["a", "b"])}
+            row = {
+                "submission": f"{student}/{len(rows)}",
+                "student": student,
+                "problem": problem,
+                "statement": statements[problem],
+                "time": draw.randrange(10),
+                "code": draw.choice([None, f"x = {draw.random()}  # {student}@campus.example"]),
+                "tests": list(outcomes.values()) if by_position and problem in KNOWN else outcomes,
+            }
+            rows.append(row | {"order_scope": SCOPES[scopes](row, draw)})
+    return rows
+
+
+def chances(answer):
+    tests = answer["tests"] if "tests" in answer else answer["test_probabilities"]
+    return pytest.approx({**tests, "full marks": answer["pass_probability"]}, abs=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "scopes"), list(enumerate(SCOPES)))
+def test_every_way_of_asking_gives_the_same_probabilities(model, seed, scopes, tmp_path, monkeypatch):
+    rows, data = random_course(f"{seed}/{scopes}", scopes), str(tmp_path / "course.jsonl")
+    pd.DataFrame(rows).to_json(data, orient="records", lines=True)
+    problems = sorted({row["problem"] for row in rows})
+
+    def run(command, output, *flags):
+        main([command, str(model), "--data", data, "--output", str(tmp_path / output), *flags])
+
+    def lines(name):
+        return list(map(json.loads, (tmp_path / name).read_text().splitlines()))
+
+    run("predict", "recorded.jsonl", "--code", "false")
+    run("predict", "coming.jsonl", "--code", "false", "--problem", *problems[1:])
+    run("evaluate", "metrics.json", "--max_programs", "0")
+    classrooms = []
+    monkeypatch.setattr(contents, "problem_pages", lambda classroom: classrooms.append(classroom) or [])
+    run("report", "report.html", "--max_programs", "0", "--problem", *problems[1:])
+    recorded = {line["submission"]: line for line in lines("recorded.jsonl")}
+    evaluated = {line["submission"]: line for line in lines("metrics.rows.jsonl") if line["system"] == "model"}
+    cells = {(student.name, name): cell for student in classrooms[0].students for name, cell in student.cells.items()}
+
+    def reported(student, problem):
+        return cells[student, problem].test_chances | {"full marks": cells[student, problem].chance}
+
+    tracer, classmates = hf_okt.pipeline(model), pd.DataFrame(rows)
+    own = {student: [row for row in rows if row["student"] == student] for student in classmates["student"]}
+    requests = [
+        {
+            "problem": row["problem"],
+            "history": [
+                earlier
+                for earlier in own[row["student"]]
+                if earlier["time"] < row["time"] and earlier["order_scope"] == row["order_scope"]
+            ],
+        }
+        for row in rows
+    ]
+    for row, answer in zip(rows, tracer(requests, classmates=classmates, code=False), strict=True):
+        predicted, scored = recorded[row["submission"]], evaluated[row["submission"]]
+        expected = chances(predicted)
+        assert answer["tests"] | {"full marks": answer["pass_probability"]} == expected
+        assert (
+            dict(zip(expected.expected, [*scored["test_predictions"], scored["pass_prediction"]], strict=True))
+            == expected
+        )
+        if row["problem"] == problems[0] and [
+            s.submission for s in cells[row["student"], row["problem"]].first_try
+        ] == [row["submission"]]:
+            assert reported(row["student"], row["problem"]) == expected
+
+    coming = lines("coming.jsonl")
+    requests = [{"history": own[line["student"]], "problem": line["problem"]} for line in coming]
+    for line, answer in zip(coming, tracer(requests, classmates=classmates, code=False), strict=True):
+        assert reported(line["student"], line["problem"]) == chances(line)
+        assert reported(line["student"], line["problem"]) == chances(answer)
+    assert len({line["pass_probability"] for line in recorded.values()}) > 3
