@@ -101,8 +101,7 @@ class Task:
         return self.builder(arguments, table=table, cache_dir=cache_dir).dataset()
 
     def folds(self, data: Any) -> Mapping[str, int]:
-        rows, unit = self.kept_rows(self.read(data), data)[0], self.unit_of(data)
-        return folds_of(rows[unit], unit, data)
+        return folds_of(self.kept_rows(self.read(data), data)[0], self.unit_of(data), data)
 
     def inspect(self, data: Any, arguments: Any) -> Inspection:
         return Inspection(self.read(data))

@@ -67,7 +67,7 @@ class CorefTask(Task):
         rows = read_documents(data).rows
         if rows["fold"].notna().all():
             return dict(zip(rows["document"], rows["fold"], strict=True))
-        return folds_of(rows["document"], "document", data)
+        return folds_of(rows, "document", data)
 
     def inspect(self, data: DataArguments, arguments: Any) -> Inspection:
         reading = read_documents(data)

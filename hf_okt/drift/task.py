@@ -63,7 +63,7 @@ class DriftTask(Task):
         reading = read_texts(data)
         rows = kept_rows(reading, data)[0]
         early = rows["period"].isin(training_periods(rows, data, reading.source))
-        return folds_of(rows.loc[early, "id"], "id", data)
+        return folds_of(rows[early], "id", data)
 
     def inspect(self, data: DataArguments, arguments: Any) -> Inspection:
         reading = read_texts(data)

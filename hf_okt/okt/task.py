@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hf_okt.core.data.split_choice import folds_of
 from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.task import Task, lazy
@@ -11,7 +12,7 @@ from hf_okt.courses.reading import read_course
 from hf_okt.okt.builder import CourseBuilder
 from hf_okt.okt.data import export, inspection
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.splitting import kept_rows, student_folds
+from hf_okt.okt.data.splitting import kept_rows
 from hf_okt.okt.inference.course_under_model import CourseUnderModel, LoadingArguments
 from hf_okt.okt.pipeline import READING_OPTIONS, Pipeline
 
@@ -52,7 +53,7 @@ class OKTTask(Task):
         return CourseBuilder(read_course(data, table), data, cache_dir)
 
     def folds(self, data: Any) -> Mapping[str, int]:
-        return student_folds(kept_rows(read_course(data), data)[0], data)
+        return folds_of(kept_rows(read_course(data), data)[0], "student", data)
 
     def pipeline(self, model: str | Path, **options: Any) -> Pipeline:
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}

@@ -145,7 +145,9 @@ def test_a_split_file_cannot_hold_out_a_student_who_was_trained_on(
     refused, trained, course_table, course_file, tmp_path
 ):
     course_table[["student"]].drop_duplicates().assign(split="test").to_csv(tmp_path / "s.csv", index=False)
-    assert "was trained on" in refused("evaluate", trained, "--data", course_file, "--split_file", tmp_path / "s.csv")
+    assert "on which the model was trained" in refused(
+        "evaluate", trained, "--data", course_file, "--split_file", tmp_path / "s.csv"
+    )
 
 
 def test_changed_retries_are_scored_beside_the_copied_previous_attempt(trained, course_table, course_file, tmp_path):

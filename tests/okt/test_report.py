@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -10,12 +11,13 @@ from sklearn.metrics import roc_auc_score
 
 from hf_okt import OKTModel
 from hf_okt.cli import main
+from hf_okt.commands import report as command
 from hf_okt.core.report.verdicts import Verdict
 from hf_okt.courses.formats.tables import course_to_frame
 from hf_okt.courses.simulated.students import simulate_course
-from hf_okt.courses.targets import Kind
+from hf_okt.okt.data.rows import histories_of
+from hf_okt.okt.inference.answers import shown_outcomes
 from hf_okt.okt.report import checks, evaluated
-from hf_okt.okt.report import contents as command
 from hf_okt.okt.report.classroom import AT_ONCE, IN_THE_END, UNSCORED, UNSOLVED
 
 SIMULATED = simulate_course(students=40)
@@ -109,11 +111,11 @@ def test_the_baselines_learn_nothing_from_what_students_in_training_did_after_th
     assert (warning in midterm["html"], warning in changed["html"]) == (True, False)
 
 
-def test_the_checks_score_the_chance_of_full_marks_that_the_page_shows():
-    kinds = [Kind.TEST, Kind.FULL_MARKS, Kind.SCORE] * 2
-    chances = [0.1, 0.6, 0.4, 0.1, 0.3, 0.5]
-    outcomes = pd.DataFrame({"row": [0, 0, 0, 1, 1, 1], "kind": kinds, "test": "a", "probability": chances})
-    assert list(checks.as_shown(outcomes)["probability"]) == [0.1, 0.4, 0.4, 0.1, 0.3, 0.5]
+def test_full_marks_are_never_likelier_than_the_expected_score(course):
+    queries = list(histories_of(course).recorded.values())[:2]
+    tests = [[0.1] * len(query.problem.test_cases) for query in queries]
+    model = SimpleNamespace(probabilities=lambda _: [[*tests[0], 0.6, 0.4], [*tests[1], 0.3, 0.5]])
+    assert list(shown_outcomes(model, queries)["probability"]) == [*tests[0], 0.4, 0.4, *tests[1], 0.3, 0.5]
 
 
 def test_a_check_says_when_tied_submissions_all_count_as_first_tries(report, midterm):

@@ -1,7 +1,7 @@
 """The flags with which every task reads its data and splits it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
@@ -80,6 +80,10 @@ class BaseDataArguments(SourceArguments):
             raise UserError(
                 f"--{changed[0]}: {model} keeps the split of its training. Only --split_file gives another."
             )
+
+    def id_columns(self, unit: str) -> Mapping[str, Sequence[str]]:
+        """What `--split_file` may list, the likeliest first, each with its other names."""
+        return {unit: (f"{unit}_id", "id")}
 
     def asks_for_a_split(self) -> bool:
         """Whether any flag of the split differs from its default."""

@@ -43,7 +43,7 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
         cache_dir: str | None = None,
     ) -> None:
         self.reading, self.features, self.notes = reading, features, [*reading.notes(), *(notes or ())]
-        splits = rows[assignment.unit].map(assignment.splits).astype(object).fillna("test")
+        splits = assignment.of(rows)
         self.parts = {split: rows[splits == split] for split in SPLITS if (splits == split).any()}
         for note in self.notes:
             logger.warning(printable(note))

@@ -1,7 +1,6 @@
 """Choose the split of a task's rows: as a model was trained, as the flags ask, or as the source gives it."""
 
 import logging
-from collections.abc import Iterable
 
 import pandas as pd
 
@@ -22,13 +21,9 @@ def assign(
     """
     ids, (train, validation, _), seed = list(rows[unit].unique()), arguments.split_fractions, arguments.split_seed
     if trained and arguments.split_file:
-        listed = _listed(ids, unit, arguments, "split")
-        if seen := [name for name in ids if listed[name] != "train" and trained.splits.get(name) == "train"]:
-            raise UserError(
-                f"--split_file {arguments.split_file} holds out the {unit}s {listing(seen)}, on which the model was "
-                "trained. Leave the flag out to use the split of training."
-            )
-        return Assignment(unit, listed)
+        listed = Assignment(*_listed(rows, unit, arguments, "split"))
+        check_held_out(rows, listed, trained, arguments.split_file)
+        return listed
     if trained:
         given = dict(zip(rows[unit], rows["split"], strict=True)) if "split" in rows else {}
         return Assignment(unit, {name: trained.splits.get(name) or given.get(name, "test") for name in ids})
@@ -38,16 +33,28 @@ def assign(
     if "split" in rows:
         logger.warning("The flags ask for a split, so those of %s are not kept.", source)
     if arguments.fold is not None:
-        return Assignment(unit, split_by_fold(folds_of(ids, unit, arguments), arguments.fold, share, seed, unit))
+        return Assignment(unit, split_by_fold(folds_of(rows, unit, arguments), arguments.fold, share, seed, unit))
     if arguments.split_file:
-        return Assignment(unit, _listed(ids, unit, arguments, "split"))
+        return Assignment(*_listed(rows, unit, arguments, "split"))
     return Assignment(unit, split_in_order(shuffled(ids, seed), arguments.split_fractions, f"The {unit}s of {source}"))
 
 
-def folds_of(ids: Iterable[str], unit: str, arguments: BaseDataArguments) -> dict[str, int]:
-    names = shuffled(ids, arguments.split_seed)
+def check_held_out(rows: pd.DataFrame, listed: Assignment, trained: Assignment, split_file: str) -> None:
+    unit = trained.unit if trained.unit in rows else listed.unit
+    if len(seen := rows[unit][(listed.of(rows) != "train") & (rows[unit].map(trained.splits) == "train")].unique()):
+        raise UserError(
+            f"--split_file {split_file} holds out the {unit}s {listing(seen)}, on which the model was trained. "
+            "Leave the flag out to use the split of training."
+        )
+
+
+def folds_of(rows: pd.DataFrame, unit: str, arguments: BaseDataArguments) -> dict[str, int]:
     if arguments.split_file:
-        return {name: int(fold) for name, fold in _listed(names, unit, arguments, "fold").items()}
+        listed_unit, folds = _listed(rows, unit, arguments, "fold")
+        if listed_unit != unit:
+            raise UserError(f"Folds are of {unit}s, but --split_file {arguments.split_file} lists {listed_unit}s.")
+        return {name: int(fold) for name, fold in folds.items()}
+    names = shuffled(rows[unit], arguments.split_seed)
     if len(names) < arguments.folds:
         raise UserError(f"--folds {arguments.folds} needs as many {unit}s, and there are {len(names)}.")
     return {name: position % arguments.folds for position, name in enumerate(names)}
@@ -69,8 +76,10 @@ def _given(rows: pd.DataFrame, unit: str, source: str, validation_share: float, 
     return splits
 
 
-def _listed(ids: list[str], unit: str, arguments: BaseDataArguments, column: str) -> dict[str, str]:
-    _, values = read_split_file(str(arguments.split_file), {unit: (f"{unit}_id", "id")}, column, arguments.encoding)
+def _listed(rows: pd.DataFrame, unit: str, arguments: BaseDataArguments, column: str) -> tuple[str, dict[str, str]]:
+    """What the split file lists, and the `column` of each one that the rows have."""
+    unit, values = read_split_file(str(arguments.split_file), arguments.id_columns(unit), column, arguments.encoding)
+    ids = rows[unit].unique()
     if unlisted := [name for name in ids if name not in values]:
         raise UserError(f"--split_file {arguments.split_file} lacks the {unit}s {listing(unlisted)}. Add them.")
-    return {name: values[name] for name in ids}
+    return unit, {name: values[name] for name in ids}

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import pandas as pd
+
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.tables.table import read_table
 
@@ -23,6 +25,10 @@ class Assignment:
 
     unit: str
     splits: dict[str, str]
+
+    def of(self, rows: pd.DataFrame) -> pd.Series:
+        """Each row's split. What is not listed is held out in `test`."""
+        return rows[self.unit].map(self.splits).astype(object).fillna("test")
 
 
 def shuffled(ids: Iterable[str], seed: int | str) -> list[str]:

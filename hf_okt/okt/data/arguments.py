@@ -1,7 +1,7 @@
 """Which rows of a course to use, and how to split them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,12 @@ from hf_okt.courses.arguments import NEVER_STORED, ReadingArguments
 
 logger = logging.getLogger(__name__)
 _FILTERS = ("problems", "subsample")
+_ID_COLUMNS = {
+    "student": ("student_id", "SubjectID", "id"),
+    "submission": ("submission_id",),
+    "problem": ("problem_id", "ProblemID"),
+    "term": (),
+}
 
 
 @dataclass
@@ -47,6 +53,9 @@ class DataArguments(ReadingArguments, BaseDataArguments):
         self.redact |= self.roster is not None
         if self.fold is not None and self.split_by != "student":
             raise UserError(f"--fold holds out students, so it cannot go with --split_by {self.split_by}.")
+
+    def id_columns(self, unit: str) -> Mapping[str, Sequence[str]]:
+        return {unit: _ID_COLUMNS[unit]} | _ID_COLUMNS
 
     def stored(self) -> dict[str, Any]:
         return super().stored() | ({"used_roster": True} if self.roster else {})

@@ -5,21 +5,14 @@ import math
 
 import pandas as pd
 
-from hf_okt.core.data.split_choice import folds_of
-from hf_okt.core.data.splits import SPLITS, Assignment, read_split_file, shuffled, split_by_fold, split_in_order
+from hf_okt.core.data import split_choice
+from hf_okt.core.data.splits import SPLITS, Assignment, shuffled, split_in_order
 from hf_okt.core.errors import UserError, listing
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.exported import ExportedCourse
 from hf_okt.okt.data.arguments import DataArguments
 
 logger = logging.getLogger(__name__)
-
-_UNITS = {
-    "student": ("student_id", "SubjectID", "id"),
-    "submission": ("submission_id",),
-    "problem": ("problem_id", "ProblemID"),
-    "term": (),
-}
 
 
 def kept_rows(course: Course, arguments: DataArguments) -> tuple[pd.DataFrame, dict[str, int]]:
@@ -58,55 +51,26 @@ def assign(course: Course, table: pd.DataFrame, arguments: DataArguments, traine
             logger.warning("The flags ask for a split, so those of the export %s are not kept.", course.source)
     if trained:
         return trained
-    unit, fractions, seed = arguments.split_by, arguments.split_fractions, arguments.split_seed
-    if arguments.fold is not None:
-        share = fractions[1] / (fractions[0] + fractions[1])
-        return Assignment("student", split_by_fold(student_folds(table, arguments), arguments.fold, share, seed))
-    if arguments.split_file:
-        return Assignment(*_listed(table, arguments, "split"))
-    what = f"The {unit}s of {course.source}"
+    unit, fractions = arguments.split_by, arguments.split_fractions
+    if arguments.split_file or unit not in ("time", "term"):
+        return split_choice.assign(table, "student" if unit == "time" else unit, arguments, course.source)
     if unit == "time":
         return Assignment("submission", _by_time(course, table, fractions))
-    if unit == "term":
-        if table["term"].isna().any():
-            raise UserError(f"--split_by term needs a `term` on every row of {course.source}. Add the column.")
-        starts = table.groupby("term")["time"].min()
-        in_order = starts.sort_values(kind="stable") if course.timed else starts
-        return Assignment(unit, split_in_order(list(in_order.index), fractions, what))
-    return Assignment(unit, split_in_order(shuffled(table[unit], seed), fractions, what))
-
-
-def student_folds(table: pd.DataFrame, arguments: DataArguments) -> dict[str, int]:
-    if arguments.split_file:
-        unit, folds = _listed(table, arguments, "fold")
-        if unit != "student":
-            raise UserError(f"Cross-validation is by student, but --split_file {arguments.split_file} lists {unit}s.")
-        return {student: int(fold) for student, fold in folds.items()}
-    return folds_of(table["student"], "student", arguments)
-
-
-def splits_of(table: pd.DataFrame, assignment: Assignment) -> pd.Series:
-    """Each row's split. What the assignment does not list is held out in `test`."""
-    return table[assignment.unit].map(assignment.splits).astype(object).fillna("test")
+    if table["term"].isna().any():
+        raise UserError(f"--split_by term needs a `term` on every row of {course.source}. Add the column.")
+    starts = table.groupby("term")["time"].min()
+    in_order = starts.sort_values(kind="stable") if course.timed else starts
+    return Assignment(unit, split_in_order(list(in_order.index), fractions, f"The terms of {course.source}"))
 
 
 def leak_of(table: pd.DataFrame, assignment: Assignment) -> str | None:
     """Say so if some held-out submission comes before one that its student contributes to training."""
-    in_training = splits_of(table, assignment) == "train"
+    in_training = assignment.of(table) == "train"
     timeline = [table["student"], table["order_scope"]]
     last_trained = table["time"].where(in_training).groupby(timeline, dropna=False).transform("max")
     if (~in_training & (table["time"] <= last_trained)).any():
         return f"Leaking: with this split by {assignment.unit}, training sees the future of held-out submissions."
     return None
-
-
-def _listed(table: pd.DataFrame, arguments: DataArguments, column: str) -> tuple[str, dict[str, str]]:
-    units = {unit: _UNITS[unit] for unit in sorted(_UNITS, key=lambda unit: unit != arguments.split_by)}
-    unit, values = read_split_file(str(arguments.split_file), units, column, arguments.encoding)
-    present = table[unit].unique()
-    if unlisted := [name for name in present if name not in values]:
-        raise UserError(f"--split_file {arguments.split_file} lacks the {unit}s {listing(unlisted)}. Add them.")
-    return unit, {name: values[name] for name in present}
 
 
 def _by_time(course: Course, table: pd.DataFrame, fractions: list[float]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from hf_okt.courses.as_of import cutoff_of, time_text
 from hf_okt.courses.history import submissions_of
 from hf_okt.courses.queries import Query
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.splitting import kept_rows, splits_of
+from hf_okt.okt.data.splitting import kept_rows
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class ClassForecast:
         course, data = setting.course, setting.data
         self.cutoff = cutoff_of(arguments.as_of, course)
         rows = course.submissions
-        in_training = splits_of(rows, setting.record.assignment)
+        in_training = setting.record.assignment.of(rows)
         rows = rows.assign(split=rows["submission"].map(setting.splits).astype(object).fillna(in_training))
         kept = rows.loc[kept_rows(course, replace(data, attempts="all"))[0].index]
         table = _of_terms(kept, arguments.term, course.source)

@@ -7,6 +7,7 @@ from typing import Any
 
 from hf_okt.core.arguments import option
 from hf_okt.core.console import printable
+from hf_okt.core.data.split_choice import check_held_out
 from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import SPLITS
 from hf_okt.core.distributed.processes import once
@@ -18,7 +19,7 @@ from hf_okt.courses.queries import Histories, Query
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.data.preparation import PreparedCourse
-from hf_okt.okt.data.splitting import assign, leak_of, splits_of
+from hf_okt.okt.data.splitting import assign, leak_of
 from hf_okt.okt.data.training_record import TrainingRecord
 from hf_okt.okt.inference.predictor import Predictor
 
@@ -73,12 +74,9 @@ class CourseUnderModel(DataUnderModel):
         prepared = PreparedCourse(course, data, self.record)
         rows = prepared.kept
         assignment = assign(prepared.course, rows, data, None if data.split_file else trained)
-        splits, leak = splits_of(rows, assignment), leak_of(rows, assignment)
-        if len(seen := rows[trained.unit][(splits != "train") & (splits_of(rows, trained) == "train")]):
-            raise UserError(
-                f"--split_file {data.split_file} holds out the {trained.unit} {seen.iloc[0]!r}, whom {self.folder} was "
-                "trained on. Leave the flag out to use the split of training."
-            )
+        if data.split_file:
+            check_held_out(rows, assignment, trained, data.split_file)
+        splits, leak = assignment.of(rows), leak_of(rows, assignment)
         for note in filter(None, [*prepared.course.reading().notes(), prepared.recalled_note, leak]):
             logger.warning(printable(note))
         in_order = splits.sort_values(key=lambda names: names.map(SPLITS.index), kind="stable")
