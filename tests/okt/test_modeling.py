@@ -10,7 +10,6 @@ import hf_okt
 from hf_okt import GranularDKTModel, OKTModel, UserError
 from hf_okt.core.models.losses import IGNORED
 from hf_okt.courses.targets import Kind
-from hf_okt.okt.model.modeling import start_tests_from_text
 
 EVERYTHING = ["state", "features", "prompt"]
 
@@ -146,6 +145,6 @@ def test_without_per_test_outcomes_the_head_predicts_the_score(make_model, cours
 
 def test_test_vectors_can_start_from_their_text(make_model):
     model, collator = make_model(shaken=False, head_inputs=["prompt"], head_sharing=False)
-    start_tests_from_text(model, collator)
+    model.start_tests_from_text(collator)
     tests = sum(len(problem.test_cases) for problem in collator.histories.problems.values())
     assert (model.head.own.norm(dim=1) > 0.99).sum() == tests

@@ -77,6 +77,8 @@ class ClassForecast:
         moment = math.nextafter(self.cutoff, math.inf)
         self.upcoming = {(s, p): self.histories.upcoming(s, p, moment) for s in self.students for p in self.coming}
         """By student and problem."""
+        asked_about = {*self.coming, *self.known["problem"]}
+        self.unseen = setting.predictor.unseen(self.catalogue.problems[name] for name in asked_about)
         self.warnings, self.notes = self._warnings(training), self._notes(table)
         for message in (*self.warnings, *self.notes):
             logger.warning(message)
@@ -122,9 +124,9 @@ class ClassForecast:
         if absent := sorted(set(table["student"]) - set(self.students)):
             notes.append(f"Students with no submission until --as_of are left out: {listing(absent)}.")
         predictor, problems = self.setting.predictor, self.catalogue.problems
-        if unseen := predictor.unseen(problems[name] for name in {*self.coming, *self.known["problem"]}):
+        if self.unseen:
             notes.append(
-                f"New or edited since training: {listing(unseen)}. The model guesses their difficulty from the "
+                f"New or edited since training: {listing(self.unseen)}. The model guesses their difficulty from the "
                 "text, so rely on its order of the students more than on its percentages or its order of the tests."
             )
         unread = [name for name in self.coming if problems[name].lacks_test_text and name not in self.catalogue.whole]
