@@ -86,7 +86,7 @@ def test_calibration_is_told_in_words_at_both_ends_where_an_average_would_hide_i
 
 @pytest.mark.parametrize("first", ["s001", "s013"], ids=["with the training rows", "without them"])
 def test_what_came_after_the_cutoff_reaches_neither_the_model_nor_the_baselines(report, midterm, first):
-    held_out = [student for student, split in midterm["classroom"].outlook.splits.items() if split == "test"]
+    held_out = [student for student, split in midterm["classroom"].forecast.splits.items() if split == "test"]
     later = ROWS["student"].isin(held_out) & ROWS["problem"].isin(PROBLEMS[-2:])
     flipped = pd.Series([[1 - outcome for outcome in tests] for tests in ROWS["tests"]])
     rows = ROWS.assign(tests=ROWS["tests"].mask(later, flipped), code=ROWS["code"].mask(later, "x"), score=None)
