@@ -22,7 +22,7 @@ class OKTTask(Task):
 
     data_flags = DataArguments
     inspect_flags = inspection.InspectionArguments
-    export_flags = export.ExportArguments
+    export_flags = export.CourseExportArguments
     run_flags = lazy(".defaults:RunArguments")
     model_flags = lazy(".model.configuration:FLAGS")
     trainer_flags = lazy(".trainer:OKTTrainingArguments")

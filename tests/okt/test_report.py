@@ -255,7 +255,7 @@ def test_the_top_says_where_the_evaluation_found_the_programs_worse(report, midt
     summary = json.loads((model / "metrics.json").read_text())
     summary["differences"]["untrained_backbone"]["code_nll"]["interval"] = [0.1, 0.2]
     (model / "metrics.json").write_text(
-        json.dumps(summary | {"students": 30, "rows": summary["rows"] | {"code_nll": 30}})
+        json.dumps(summary | {"students": 30, "units": summary["units"] | {"code_nll": 30}})
     )
     content = report(rows=ROWS[ROWS["student"] == "s001"].assign(tests=None, score=None), model=model)
     outcomes, code = content["checks"]

@@ -4,8 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from hf_okt.core.arguments import option
-from hf_okt.core.data import export as exports
-from hf_okt.core.data.export import MANIFEST, Card, Export
+from hf_okt.core.data.export import MANIFEST, Card, Export, ExportArguments
 from hf_okt.courses.formats.exported import manifest_of
 from hf_okt.courses.privacy.redaction import pseudonymised, read_key
 from hf_okt.courses.reading import read_course
@@ -31,13 +30,13 @@ _COLUMNS = {
 
 
 @dataclass
-class ExportArguments(exports.ExportArguments):
+class CourseExportArguments(ExportArguments):
     pseudonym_key_file: str | None = option(
         None, "A file with a secret key. Student ids become pseudonyms under it, and --redact is implied."
     )
 
 
-def export(data: DataArguments, arguments: ExportArguments) -> Export:
+def export(data: DataArguments, arguments: CourseExportArguments) -> Export:
     key = None if arguments.pseudonym_key_file is None else read_key(arguments.pseudonym_key_file)
     data.redact |= key is not None  # An id left in a program would undo its pseudonym.
     # Split first, so that pseudonyms move no student out of the split that training gives them.
