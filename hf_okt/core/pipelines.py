@@ -1,10 +1,13 @@
-"""How a pipeline whose request is one text is called."""
+"""What the tasks' pipelines share."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from hf_okt.core.errors import UserError
 
+ONE_AT_A_TIME = threading.Lock()
+"""Tokenizers, the hooks of a backbone and torch's seed are not made for several threads."""
 Texts: TypeAlias = str | Sequence[str | Mapping[str, Any]]
 
 
@@ -16,5 +19,6 @@ def answer_texts(given: Texts, answer: Callable[[list[str]], list[dict[str, Any]
     ]
     if not all(isinstance(text, str) for text in texts):
         raise UserError('Give a text, or a list of texts or of {"text": ...}.')
-    answers = answer(texts)
+    with ONE_AT_A_TIME:
+        answers = answer(texts)
     return answers if is_batch else answers[0]

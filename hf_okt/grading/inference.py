@@ -10,6 +10,7 @@ from accelerate.utils import send_to_device
 
 from hf_okt.core.distributed.processes import sharded_batches
 from hf_okt.core.errors import UserError
+from hf_okt.core.pipelines import ONE_AT_A_TIME
 from hf_okt.grading.collator import DataCollatorForGrading
 from hf_okt.grading.modeling import GradingModel
 from hf_okt.grading.reading import TEXTS, read_requests
@@ -34,7 +35,8 @@ class Pipeline:
         if not batch:
             return []
         rows = read_requests(pd.DataFrame([[each[field] for field in TEXTS] for each in batch], None, TEXTS, object))
-        results = self.scores(rows)[["predicted_score", "truncated"]].to_dict("records")
+        with ONE_AT_A_TIME:
+            results = self.scores(rows)[["predicted_score", "truncated"]].to_dict("records")
         return results[0] if requests is None else results
 
     def scores(self, rows: pd.DataFrame) -> pd.DataFrame:

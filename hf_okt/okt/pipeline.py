@@ -2,7 +2,6 @@
 
 import logging
 import re
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
@@ -10,6 +9,8 @@ from typing import Any
 from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.errors import UserError, as_arguments, speaking_of_arguments
+from hf_okt.core.pipelines import ONE_AT_A_TIME
+from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.queries import Histories, Query
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.data.arguments import DataArguments
@@ -21,13 +22,14 @@ from hf_okt.okt.inference.requests import GivenHistory, GivenProblem, Request
 
 logger = logging.getLogger(__name__)
 
-READING_OPTIONS = ("columns", "date_format", "encoding", "language", "max_score", "roster", "time_kind")
+READING_OPTIONS = (
+    *(field.name for field in fields(ReadingArguments) if field.name != "data"),
+    *("attempts", "redact", "roster", "strip_comments"),
+)
 """The data flags that `hf_okt.pipeline` takes as arguments."""
 _GENERATION = [field.name for field in fields(GenerationArguments)]
 _ARGUMENTS = (*READING_OPTIONS, *_GENERATION)
 _PARTICULARS = re.compile(r"'[^']*'|[\d,.]+")
-_ONE_AT_A_TIME = threading.Lock()
-"""Tokenizers, the hooks of a backbone and torch's seed are not made for several threads."""
 
 
 class Pipeline:
@@ -66,8 +68,10 @@ class Pipeline:
             arguments = GenerationArguments(**generation)
             batch = [{"history": history, "problem": problem}] if requests is None else list(requests)
             queries = self._queries(batch, classmates, is_batch=requests is not None)
-            with _ONE_AT_A_TIME:
+            with ONE_AT_A_TIME:
                 answers = answer(self.predictor, queries, arguments, code)
+                if self.predictor.collator:
+                    self.predictor.collator.tokens.forget()
         return answers[0] if requests is None else answers
 
     def _queries(self, batch: list[Any], classmates: Any, is_batch: bool) -> list[Query]:
@@ -94,6 +98,8 @@ class Pipeline:
 
     def _read_class(self, classmates: Any, data: DataArguments, record: TrainingRecord) -> Histories:
         given, table = DataArguments.of_call(classmates, {})
+        if table is not None:  # Training's format may be one of folders.
+            data = replace(data, format=self.reading.get("format"))
         prepared = PreparedCourse(read_course(replace(data, data=given.data), table), data, record, quiet=True)
         self._warn(*prepared.course.reading().notes())
         return prepared.histories()
@@ -101,7 +107,7 @@ class Pipeline:
     def _warn(self, *messages: str) -> None:
         """Once for each kind of warning, whatever ids and counts it holds."""
         for message in messages:
-            with _ONE_AT_A_TIME:
+            with ONE_AT_A_TIME:
                 kind = _PARTICULARS.sub("", message).replace(" ", "")
                 if kind not in self._warned:
                     self._warned.add(kind)

@@ -221,3 +221,14 @@ def test_a_mapped_label_is_not_passed_over_in_silence(tokenizer, course):
 def test_rows_in_another_format_do_not_count_as_edited(tokenizer, course, form):
     collator = DataCollatorForOKT(tokenizer, course.with_format(form))
     torch.testing.assert_close(collator([course["train"].with_format(form)[3]]), collator([course["train"][3]]))
+
+
+@pytest.mark.parametrize("edited", [1, 10**6], ids=["one row", "one split"])
+def test_a_problem_that_was_mapped_on_some_of_its_rows_is_refused(tokenizer, course, edited):
+    train = course["train"].map(
+        lambda row, n: {"statement": "Mapped." if n < edited else row["statement"]},
+        with_indices=True,
+        keep_in_memory=True,
+    )
+    with pytest.raises(UserError, match="describe it differently"):
+        DataCollatorForOKT(tokenizer, {**course, "train": train})

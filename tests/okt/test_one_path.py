@@ -126,3 +126,20 @@ def test_every_way_of_asking_gives_the_same_probabilities(model, seed, scopes, t
         assert reported(line["student"], line["problem"]) == chances(line)
         assert reported(line["student"], line["problem"]) == chances(answer)
     assert len({line["pass_probability"] for line in recorded.values()}) > 3
+
+
+@pytest.mark.parametrize("steps", [200, 201, 235])
+def test_past_the_default_cap_all_still_agree_with_no_classmates(trained, steps, tmp_path):
+    draw, problems = random.Random(steps), list(KNOWN)
+    rows = [
+        {"student": "ann01", "problem": problems[n % 2], "code": f"x = {n}", "score": draw.randrange(2), "time": n}
+        for n in range(steps + 1)
+    ]
+    asked = rows[-1]["problem"]
+    pd.DataFrame(rows).to_csv(tmp_path / "log.csv")
+    answer = hf_okt.pipeline(trained)(history=rows[:-1], problem=asked, code=False)
+    for flags in [], ["--problem", asked, "--as_of", str(steps - 1)]:
+        files = ["--data", str(tmp_path / "log.csv"), "--output", str(tmp_path / "p.jsonl")]
+        main(["predict", str(trained), *files, "--code", "false", *flags])
+        last = json.loads((tmp_path / "p.jsonl").read_text().splitlines()[-1])
+        assert last["test_probabilities"] | {"full marks": last["pass_probability"]} == chances(answer)

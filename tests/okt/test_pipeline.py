@@ -222,3 +222,26 @@ def test_a_history_in_one_scope_goes_on_to_an_untried_problem_and_one_in_several
     assert not caplog.messages
     assert tracer(history=several, problem=NEW, code=False) == tracer(problem=NEW, code=False)
     assert "The history is not used" in caplog.text
+
+
+def test_a_history_is_read_as_leniently_as_a_table(tracer, student):
+    problem = student[1]["problem"]
+    row = {"problem": problem, "code": "x", "score": 0}
+    expected = tracer(history=[row], problem=problem, code=False)
+    assert tracer(history=[row | {"problem": f" {problem} ", "statement": ""}], problem=problem, code=False) == expected
+    assert "added" in tracer(history=[row | {"tests": {"added": 0}}], problem=problem, code=False)["tests"]
+    with pytest.raises(UserError, match="Each item of a history"):
+        tracer(history=[row | {"problem": float("nan")}], problem=problem)
+
+
+def test_redaction_may_be_asked_for_and_spares_innocent_words(trained, tracer, student):
+    def ask(pipeline, code):
+        return pipeline(history=[{"problem": NEW, "code": code, "score": 0}], problem=NEW, code=False)
+
+    redacting = hf_okt.pipeline(trained, redact=True)
+    assert ask(redacting, "x  # the student's, a@b.example") == ask(tracer, "x  # the student's, EMAIL")
+
+
+def test_a_pipeline_keeps_no_program_that_it_was_sent(tracer):
+    tracer(history=[{"problem": NEW, "code": "x", "score": 0}], problem=NEW, code=False)
+    assert not tracer.predictor.collator.tokens._ids

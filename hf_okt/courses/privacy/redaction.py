@@ -6,7 +6,7 @@ import hmac
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from hf_okt.courses.privacy.comments import (
     zones_of,
 )
 from hf_okt.courses.privacy.roster import MAX_NAME_CHARACTERS, SHORTEST_ID, Roster, read_roster, words_of
+from hf_okt.courses.problems import ProblemView
 
 logger = logging.getLogger(__name__)
 
@@ -69,9 +70,17 @@ def with_comments_stripped(course: Course) -> Course:
 
 
 def redacted(
-    course: Course, roster_file: str | None, encoding: str, other_students: Iterable[str] = (), quiet: bool = False
+    course: Course,
+    roster_file: str | None,
+    encoding: str,
+    other_students: Iterable[str] = (),
+    known: Mapping[str, ProblemView] | None = None,
+    quiet: bool = False,
 ) -> Course:
-    """Replace e-mail addresses, the course's student ids, and a roster's names and ids in every program and message."""
+    """Replace e-mail addresses, student ids, and a roster's names and ids in every program and message.
+
+    What a problem's own text holds is spared, also where only its `known` version has that text.
+    """
     names, ids = read_roster(roster_file, encoding) if roster_file else ([], [])
     students = dict.fromkeys([*course.submissions["student"].unique(), *other_students])
     roster = Roster()
@@ -83,7 +92,7 @@ def redacted(
     for student in students:
         if len(login := student.partition("@")[0]) in range(SHORTEST_ID, min(len(student), MAX_NAME_CHARACTERS)):
             roster.add_id(login)
-    redactor = _Redactor(roster)
+    redactor = _Redactor(roster, known or {})
     result = _rewritten(course, code=redactor.program, error=redactor.prose, message=redactor.prose)
     if unknown := _without_lexer(course):
         result.warnings = [
@@ -98,8 +107,8 @@ def redacted(
 
 
 class _Redactor:
-    def __init__(self, roster: Roster) -> None:
-        self.roster = roster
+    def __init__(self, roster: Roster, known: Mapping[str, ProblemView]) -> None:
+        self.roster, self._known = roster, known
         self.counts: Counter[str] = Counter()
         self._own_words: dict[str, set[str]] = {}
 
@@ -147,6 +156,8 @@ class _Redactor:
         """Whether the problem's own text has these words, so that a program may have to print them."""
         if problem.id not in self._own_words:
             tests = [text for test in problem.tests for text in (test.input, test.expected)]
+            if known := self._known.get(problem.id):
+                tests += [known.starter, *(test[part] for test in known.test_cases for part in ("input", "expected"))]
             text = "\n".join(filter(None, [problem.statement, problem.starter, problem.reference, *tests]))
             addresses = [match["address"] for match in _EMAIL.finditer(text)]
             terms = [text[start:end] for start, end, _ in self.roster.mentions(text)]

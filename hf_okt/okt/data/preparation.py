@@ -45,7 +45,7 @@ class PreparedCourse:
             course = with_comments_stripped(course)
         if arguments.redact:
             others = [*classmates, *(record.students if record else ())]
-            course = redacted(course, arguments.roster, arguments.encoding, others, quiet)
+            course = redacted(course, arguments.roster, arguments.encoding, others, known, quiet)
         self.course, self.catalogue = course, Catalogue(course, known)
         self.kept, left_out = kept_rows(course, arguments)
         if not quiet:

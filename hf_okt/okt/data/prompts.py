@@ -60,6 +60,9 @@ class Tokens:
             self._ids.update(zip(new, (np.array(ids, np.int32) for ids in encoded["input_ids"]), strict=True))
         return [self._ids[text] for text in texts]
 
+    def forget(self) -> None:
+        self._ids.clear()
+
     def spans(self, text: str) -> list[tuple[int, int]]:
         """The characters of each token."""
         return self._encode(text, return_offsets_mapping=True)["offset_mapping"]

@@ -19,6 +19,9 @@ Row = Mapping[str, Any]
 Splits: TypeAlias = Dataset | Mapping[str, Dataset]
 
 _EDIT_THE_SCORE = "A model learns from `score` and `tests`, never from `label`: edit those, or choose a label_type."
+_EDIT_ALL_ALIKE = (
+    "Rows of one problem describe it differently. Edit them alike in every split, or give each its own id."
+)
 PROBLEM_COLUMNS = ("statement", "language", "starter", "test_cases")
 LABELS = {
     "raw": Value("float64"),
@@ -79,19 +82,27 @@ def by_split(course: Splits) -> Mapping[str, Dataset]:
 def histories_of(course: Splits) -> Histories:
     """Of the rows as they are now, so that the edits of `dataset.map` count."""
     submissions: list[Submission] = []
-    problems = {}
+    problems: dict[str, ProblemView] = {}
     for rows in by_split(course).values():
         table = rows.with_format("arrow")[:]
         given = {name: table[name].to_pylist() for name in SUBMISSION_COLUMNS if name in table.column_names}
         submissions += submissions_of(pd.DataFrame(given, columns=SUBMISSION_COLUMNS, dtype=object))
-        for problem, position in {problem: position for position, problem in enumerate(given["problem"])}.items():
-            problems[problem] = ProblemView(problem, *(table[name][position].as_py() for name in PROBLEM_COLUMNS))
+        for problem in _problems_of(table):
+            if vars(problems.setdefault(problem.id, problem)) != vars(problem):
+                raise UserError(_EDIT_ALL_ALIKE)
     rows = next(filter(len, by_split(course).values())).with_format(None)
     label_type = next((name for name, feature in LABELS.items() if feature == rows.features["label"]), None)
     if label_type is None:
         raise UserError(f"The column `label` has been edited. {_EDIT_THE_SCORE}")
     settings = QuerySettings(label_type, rows[0]["max_history"], rows[0].get("time_kind", QuerySettings.time_kind))
     return Histories(submissions, problems, settings)
+
+
+def _problems_of(table: pa.Table) -> list[ProblemView]:
+    _, firsts, numbers = np.unique(table["problem"].to_pylist(), return_index=True, return_inverse=True)
+    if not all(table[name].take(firsts[numbers]).equals(table[name]) for name in PROBLEM_COLUMNS):
+        raise UserError(_EDIT_ALL_ALIKE)
+    return [ProblemView(*row.values()) for row in table.select(["problem", *PROBLEM_COLUMNS]).take(firsts).to_pylist()]
 
 
 def check_unedited(row: Row, query: Query) -> None:
@@ -101,7 +112,7 @@ def check_unedited(row: Row, query: Query) -> None:
     if edited := [name for name in known if name in row and not _is_same(row[name], known[name])]:
         raise UserError(
             f"Submission {query.submission!r} has another `{edited[0]}` in this row than in the collator's course. "
-            "Map the whole DatasetDict, edit all rows of a problem alike, and make the collator from the result."
+            "Map the whole DatasetDict, and make the collator from the result."
         )
     score = known["score"]
     if "label" in row and score is not None and not _is_same(row["label"], _label(score, query.settings.label_type)):

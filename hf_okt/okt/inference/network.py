@@ -74,7 +74,7 @@ class NetworkPredictor(Predictor):
         return sharded_batches(run, queries, self.batch_size, self._length, description)
 
     def unseen(self, problems: Iterable[ProblemView]) -> list[str]:
-        return self.model.config.unseen(problems) if self.model.head else []
+        return self.model.config.unseen(problems)
 
     def untrained(self) -> "NetworkPredictor":
         return type(self)(self.model.untrained(), self.collator)

@@ -21,7 +21,8 @@ from hf_okt.okt.data.training_record import TrainingRecord
 
 GivenProblem = str | Mapping[str, Any]
 GivenHistory: TypeAlias = Sequence[Mapping[str, Any]] | pd.DataFrame
-_UNNAMED = "(the student)"
+_UNNAMED = "\ue000"
+"""The id of a student who has none. Ids are redacted, so it is a character that no program holds."""
 
 
 class Request:
@@ -42,7 +43,11 @@ class Request:
         items = _items(history, data.columns)
         student = _student(items)
         for item in items:
-            if isinstance(item.get("statement"), str) and not isinstance(item["problem"], Mapping):
+            if (
+                isinstance(item["problem"], str)
+                and isinstance(item.get("statement"), str)
+                and item["statement"].strip()
+            ):
                 self._describe(item)
         self._described = dict(self._problems)
         asked = self._asked(problem, items)
@@ -61,16 +66,17 @@ class Request:
     def _asked(self, problem: GivenProblem, items: list[dict[str, Any]]) -> str:
         if isinstance(problem, Mapping):
             return self._register(problem)[0]
-        if str(problem) not in {*self._known, *(str(item["problem"]) for item in items)}:
+        problem = _id(problem) or ""
+        if problem not in self._known and not any(item["problem"] == problem for item in items):
             raise UserError(
-                f"The model does not know the problem {str(problem)!r}; it knows {listing(self._known)}. "
+                f"The model does not know the problem {problem!r}; it knows {listing(self._known)}. "
                 'Give a new one as {"statement": ..., "tests": ...}.'
             )
         return self._register(problem)[0]
 
     def _describe(self, item: Mapping[str, Any]) -> None:
         """A row of a table may describe its own problem. Those of `load_dataset` hold the tests' beginnings."""
-        if (name := str(item["problem"])) in self._problems:
+        if (name := item["problem"]) in self._problems:
             return
         tests = _as_list(item.get("test_cases"))
         keys = self._known[name].test_keys if name in self._known else ()
@@ -86,7 +92,7 @@ class Request:
             problem = self._read(given)
             problem = replace(problem, id=self._id_of(ProblemView.of(problem)))
         else:
-            problem = self._described.get(str(given)) or Problem(str(given), str(given))
+            problem = self._described.get(given) or Problem(given, given)
         problem = self._with_known_tests(problem)
         registered = self._problems.setdefault(problem.id, problem)
         return problem.id, [test.name for test in problem.tests or registered.tests]
@@ -121,6 +127,15 @@ class Request:
         # A list follows the order of the tests as this item gave them, which another may have given otherwise.
         if tests and len(outcomes := _as_list(row.get("tests"))) == len(tests):
             row["tests"] = dict(zip(tests, outcomes, strict=True))
+        elif (
+            isinstance(named := row.get("tests"), Mapping)
+            and tests
+            and name in self._known
+            and name not in self._described
+        ):
+            problem = self._problems[name]  # The course may have added a test since the model was trained.
+            added = [TestCase(test) for test in named if test not in {each.name for each in problem.tests}]
+            self._problems[name] = replace(problem, tests=(*problem.tests, *added))
         return row
 
     def _course(self, rows: list[dict[str, Any]], student: str) -> Course:
@@ -152,7 +167,9 @@ def _items(history: GivenHistory | None, columns: str | None) -> list[dict[str, 
     for given in history.to_dict("records") if isinstance(history, pd.DataFrame) else history or ():
         names, values = (list(given), list(given.values())) if isinstance(given, Mapping) else ([], [])
         item = {ours: values[positions[0]] for ours, positions in wanted.match(names).items()}
-        if "problem" not in item:
+        if not isinstance(item.get("problem"), Mapping):
+            item["problem"] = _id(item.get("problem"))
+        if item["problem"] is None:
             raise UserError('Each item of a history is a dict with a "problem", and usually "code" and "tests".')
         if "max_history" in names:  # A row of `load_dataset`, whose score is a share already.
             item["max_score"] = 1
@@ -160,8 +177,16 @@ def _items(history: GivenHistory | None, columns: str | None) -> list[dict[str, 
     return items
 
 
+def _id(value: Any) -> str | None:
+    """As a table's cell would be read."""
+    try:
+        return None if value is None or value != value else cells.text(value)
+    except cells.CellError as error:
+        raise UserError(str(error)) from None
+
+
 def _student(items: list[dict[str, Any]]) -> str:
-    names = {cells.text(item["student"]) for item in items if pd.notna(item.get("student"))} - {None}
+    names = {_id(item.get("student")) for item in items} - {None}
     if len(names) > 1:
         raise UserError(f"A history is one student's, and this one has {listing(sorted(map(str, names)))}.")
     return str(names.pop()) if names else _UNNAMED

@@ -123,6 +123,8 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
 
     def unseen(self, problems: Iterable[ProblemView]) -> list[str]:
         """The problems whose statement or tests had no outcomes in training."""
+        if self.outcomes == "none" or not self.known_keys:
+            return []
         known, with_tests = set(self.known_keys), Kind.TEST in self.trained_kinds
         return sorted(
             problem.id
