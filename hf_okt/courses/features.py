@@ -41,15 +41,20 @@ def features_of(history: History, problem: str) -> dict[str, float]:
 
 
 def _of_all_problems(history: History) -> dict[str, float]:
-    means, counts = history.scores.T
-    if not len(means):
+    """The baselines' trees split on the last digit, so the order of these sums and their rounding must stay."""
+    total = submissions = of_steps = recent = recent_weight = 0.0
+    if not (steps := history.scores):
         return {}
-    recency = _RECENCY ** np.arange(len(means))[::-1]
-    scores = {
-        "mean_score": means @ counts / counts.sum(),
-        "mean_step_score": means.mean(),
-        "recent_score": means @ recency / recency.sum(),
-        "last_score": means[-1],
+    for scores in steps:
+        of_step = sum(map(centred, scores))
+        last = of_step / len(scores)
+        total, submissions, of_steps = total + of_step, submissions + len(scores), of_steps + last
+        recent, recent_weight = _RECENCY * recent + last, _RECENCY * recent_weight + 1
+    found = {
+        "mean_score": total / submissions,
+        "mean_step_score": of_steps / len(steps),
+        "recent_score": recent / recent_weight,
+        "last_score": last,
+        "has_scores": 1,
     }
-    # Rounded to 32 bits, equal means are equal however they were summed, so trees cannot tell them apart.
-    return {name: float(np.float32(centred(score))) for name, score in scores.items()} | {"has_scores": 1.0}
+    return {name: float(np.float32(value)) for name, value in found.items()}

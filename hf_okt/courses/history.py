@@ -76,10 +76,9 @@ class Timeline:
         return History(self, max(0, end - max_history), end)
 
     @cached_property
-    def scores(self) -> np.ndarray:
-        """(steps, 2): each step's mean score, and how many of its submissions have one."""
-        known = [[each.score for each in step if each.score is not None] for step in self.steps]
-        return np.array([(known_mean(scores) or 0, len(scores)) for scores in known], float).reshape(-1, 2)
+    def scores(self) -> list[list[float]]:
+        """The known scores of each step."""
+        return [[each.score for each in step if each.score is not None] for step in self.steps]
 
     @cached_property
     def attempts(self) -> dict[str, list[Attempt]]:
@@ -107,10 +106,9 @@ class History:
         return self.timeline.steps[self.start : self.end]
 
     @property
-    def scores(self) -> np.ndarray:
-        """As `Timeline.scores`, for the steps that have a score."""
-        scores = self.timeline.scores[self.start : self.end]
-        return scores[scores[:, 1] > 0]
+    def scores(self) -> list[list[float]]:
+        """Those of each step that has any."""
+        return list(filter(None, self.timeline.scores[self.start : self.end]))
 
     def attempts(self, problem: str) -> list[Attempt]:
         attempts = self.timeline.attempts.get(problem, [])

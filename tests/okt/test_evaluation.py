@@ -239,10 +239,10 @@ def test_the_most_typical_program_is_the_one_nearest_the_others():
     assert baselines.most_typical(["x y z", "a b c d", "a b c e", "a b c", "b c d"]) == "a b c d"
 
 
-def test_the_outcome_baselines_on_c_pack_reach_the_known_figures(shared_data):
+def test_the_outcome_baselines_on_c_pack_give_the_figures_of_the_first_release(shared_data):
     course = hf_okt.load_dataset("okt", shared_data / "cpack.tar.gz", split_file=shared_data / "cpack_split.csv")
     held_out = [query for query in queries_of(course, "test") if query.history.length]
     rules = baselines.outcome_baselines(queries_of(course, "train"), [Kind.TEST])
-    for name, auc in {"pass_rate": 0.631, "logistic": 0.736, "gradient_boosting": 0.741}.items():
+    for name, auc in {"pass_rate": 0.623943, "logistic": 0.737362, "gradient_boosting": 0.737148}.items():
         predicted = predict_outcomes(rules[name], held_out).dropna(subset="label")
-        assert roc_auc_score(predicted["label"], predicted["probability"]) > auc - 0.015
+        assert roc_auc_score(predicted["label"], predicted["probability"]) == pytest.approx(auc, abs=1e-5)
