@@ -14,7 +14,7 @@ from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.bootstrap import Figure, paired
 from hf_okt.core.evaluation.metrics_file import read_evaluation
-from hf_okt.core.evaluation.summary import too_few
+from hf_okt.core.evaluation.summary import CANNOT_TELL, too_few
 from hf_okt.core.io.writing import check_output, replacing, write_records
 from hf_okt.tasks import task_named
 
@@ -65,6 +65,8 @@ def compare(runs: Sequence[str]) -> list[dict[str, Any]]:
     for run, (summary, _) in evaluations.items():
         if summary.get("leaking"):
             logger.warning("The figures of %s leak: see the notes of its evaluation.", run)
+        elif summary.get("leaking", False) is None:
+            logger.warning("%s: %s", run, CANNOT_TELL)
 
     records = []
     for metric in dict.fromkeys(metric for found in figures.values() for metric in found):

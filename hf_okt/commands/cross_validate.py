@@ -12,6 +12,8 @@ from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.distributed.processes import is_main_process, once, release_memory
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.metrics_file import METRICS_FILE, METRICS_FORMAT_VERSION
+from hf_okt.core.evaluation.summary import any_leaking, leak_mark
+from hf_okt.core.io.locks import sole_run_in
 from hf_okt.core.io.writing import read_json, write_json
 from hf_okt.core.models.folder import stored_config
 from hf_okt.core.models.loading import BackboneLoadingArguments
@@ -42,13 +44,14 @@ def main(task: Task, argv: Sequence[str]) -> None:
         fold_data, run, fold_config, fold_args, *_ = task.parse_training(
             program, fold_argv, {}, task.cross_validate_flags
         )
-        scored = is_finished(fold_args) and fold in _scored(folders)
-        task.train(fold_data, run, fold_config, fold_args)  # A finished fold is only checked against the flags.
-        if not scored:
-            release_memory()
-            as_trained = replace(fold_data, split_file=None)  # The folder holds the split.
-            evaluate(task, str(folders[fold]), as_trained, loading, *evaluate_flags)
-            release_memory()
+        with sole_run_in(folders[fold]):
+            scored = is_finished(fold_args) and fold in _scored(folders)
+            task.train(fold_data, run, fold_config, fold_args)  # A finished fold is only checked against the flags.
+            if not scored:
+                release_memory()
+                as_trained = replace(fold_data, split_file=None)  # The folder holds the split.
+                evaluate(task, str(folders[fold]), as_trained, loading, *evaluate_flags)
+                release_memory()
     if is_main_process():
         stored = [stored_config(folders[fold]) for fold in _scored(folders)]
         if differing := [
@@ -72,7 +75,7 @@ def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str]) ->
     model = _spread([fold["model"] for fold in folds.values()])
     names = dict.fromkeys(name for fold in folds.values() for name in fold["baselines"])
     baselines = {name: _spread([fold["baselines"].get(name, {}) for fold in folds.values()]) for name in names}
-    leaking = any(fold["leaking"] for fold in folds.values())
+    leaking = any_leaking([fold["leaking"] for fold in folds.values()])
     summary = {"folds": list(folds), "model": model, "baselines": baselines, "leaking": leaking}
     write_json(root / SUMMARY_FILE, {"format_version": METRICS_FORMAT_VERSION, **summary})
     rows = [
@@ -81,7 +84,7 @@ def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str]) ->
         for name, values in {"model": model, **baselines}.items()
         if metric in values
     ]
-    title = f"Over {len(folds)} of {len(folders)} folds{'. LEAKING' if leaking else ''}"
+    title = f"Over {len(folds)} of {len(folders)} folds{leak_mark(leaking)}"
     print_table(title, ["metric", "system", "mean", "standard deviation"], rows)
     logger.info("Wrote %s.", root / SUMMARY_FILE)
 

@@ -15,6 +15,7 @@ from hf_okt.commands.report import write_report
 from hf_okt.core.console import console
 from hf_okt.core.distributed.processes import once
 from hf_okt.core.evaluation.summary import publish
+from hf_okt.core.io.locks import sole_run_in
 from hf_okt.core.io.writing import write_records
 from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.courses.course import Course
@@ -48,7 +49,8 @@ def main(argv: Sequence[str]) -> None:
     unused = next(folder for folder in folders if not folder.exists())
     task = OKTTask()
     data, run, config, args = task.parse_training("hf-okt demo", argv, _RECIPE | {"output_dir": str(unused)})
-    task.train(data, run, config, args)
+    with sole_run_in(args.output_dir):
+        task.train(data, run, config, args)
 
     loading = BackboneLoadingArguments(trust_remote_code=run.trust_remote_code, use_cpu=args.use_cpu)
     setting = task.load(args.output_dir, data, loading)

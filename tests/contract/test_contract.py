@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
@@ -15,6 +16,7 @@ from transformers import AutoConfig, AutoModel, Trainer
 
 import hf_okt
 from hf_okt.cli import main
+from hf_okt.core.io.locks import sole_run_in
 
 
 def weights(folder):
@@ -75,6 +77,45 @@ def test_a_model_is_never_written_over_and_a_finished_run_is_left_alone(task, re
     assert contents(task.model) == before
 
 
+def test_a_second_run_into_a_live_ones_folder_is_refused_before_it_reads_its_data(task, tmp_path, refused):
+    with sole_run_in(tmp_path / "model"):
+        for flags in ("", "--resume_from_checkpoint latest"):
+            assert "in use by another run" in refused(*task.train(tmp_path / "model", flags, tmp_path / "nothing.csv"))
+    assert list(tmp_path.iterdir()) == list(task.model.rglob(".*")) == []
+
+
+def test_weights_with_half_their_bytes_zeroed_are_neither_loaded_nor_pushed(task, hub, tmp_path, refused):
+    model = shutil.copytree(task.model, tmp_path / "model")
+    whole = (model / "model.safetensors").read_bytes()
+    half = (len(whole) - int.from_bytes(whole[:8], "little")) // 2  # Of what follows the header.
+    (model / "model.safetensors").write_bytes(whole[:-half] + bytes(half))
+    message = f"{model / 'model.safetensors'} is damaged (its weights do not match the hash"
+    assert message in refused(*task.command("predict", model, "--output", tmp_path / "p.jsonl"))
+    with pytest.raises(hf_okt.UserError, match=re.escape(message)):
+        hf_okt.push_to_hub(model, "teacher/model")
+    assert not hub.received
+
+
+def test_without_a_record_of_training_every_output_says_that_a_leak_cannot_be_told(task, hub, tmp_path, capsys):
+    assert json.loads((task.model / "metrics.json").read_text())["leaking"] is False
+    model = shutil.copytree(task.model, tmp_path / "model", ignore=shutil.ignore_patterns("_local.json", "metrics*"))
+    said = "It cannot be told whether"
+    capsys.readouterr()
+    main(task.command("evaluate", model))
+    assert re.search(f"CANNOT.*LEAKS.*{said}", capsys.readouterr().out, re.DOTALL)
+    summary = json.loads((model / "metrics.json").read_text())
+    assert summary["leaking"] is None
+    assert said in summary["notes"][0]
+    main(["compare", str(model), str(model / "metrics.json")])
+    assert said in capsys.readouterr().err
+    main(task.command("report", model, "--output", tmp_path / "report.html"))
+    assert said in capsys.readouterr().out
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert said in page.partition('id="verdict"')[2].partition("</div>")[0]
+    hf_okt.push_to_hub(model, "teacher/model")
+    assert said in hub.model("teacher/model").files()["README.md"].decode()
+
+
 def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(
     task, tmp_path, monkeypatch, refused, library_noise
 ):
@@ -131,6 +172,15 @@ def test_a_task_that_says_nothing_of_folds_is_cross_validated(task, tmp_path):
     folds = [json.loads((tmp_path / f"fold-{fold}" / "metrics.json").read_text()) for fold in (0, 1)]
     assert summary["model"][task.case.metric]["folds"] == [fold["model"][task.case.metric] for fold in folds]
     assert sum(fold["rows"][task.case.metric] for fold in folds) == task.case.counts["rows"]
+
+
+@pytest.mark.parametrize("task", ["topics"], indirect=True, ids="task-{}".format)
+def test_jobs_may_run_different_folds_at_once_but_not_the_same_one(task, tmp_path, refused):
+    argv = ["cross-validate", *task.train(tmp_path, "--folds 2 --max_steps 1")[1:]]
+    with sole_run_in(tmp_path / "fold-0"):
+        assert "fold-0 is in use by another run" in refused(*argv)
+        main([*argv, "--fold", "1"])
+    assert json.loads((tmp_path / "cross_validation.json").read_text())["folds"] == [1]
 
 
 def test_predict_writes_versioned_records(task, tmp_path):

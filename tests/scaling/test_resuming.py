@@ -67,6 +67,14 @@ def test_a_checkpoint_with_a_damaged_file_is_passed_over(refused, train, unbroke
     assert "not a whole checkpoint" in refused(*train(tmp_path, "--resume_from_checkpoint", path.parent))
 
 
+@pytest.mark.parametrize("name", ["model.safetensors", "optimizer.pt"])
+def test_a_checkpoint_with_zeroed_bytes_is_passed_over(unbroken, tmp_path, name):
+    path = interrupted(unbroken, tmp_path, 2, 3) / "checkpoint-3" / name
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    assert last_whole(tmp_path).name == "checkpoint-2"
+
+
 def test_the_trainer_itself_passes_over_a_half_written_checkpoint(make_model, course, tmp_path):
     def trainer():
         model, collator = make_model()

@@ -55,6 +55,8 @@ class LoopbackHub(ThreadingHTTPServer):
         """The method, path and body of every request."""
         self.refuses = None
         """A part of the paths that are answered with 403."""
+        self.failures = {}
+        """For a part of the paths, the statuses of the next answers."""
 
     def add(self, repo, files, kind="models", private=False):
         self.repositories[kind, repo] = repository = Repository(private)
@@ -96,6 +98,9 @@ class Handler(BaseHTTPRequestHandler):
         try:
             if self.server.refuses and self.server.refuses in path:
                 raise Refusal(403, "", "Storage limit reached")
+            for part, statuses in self.server.failures.items():
+                if part in path and statuses:
+                    raise Refusal(statuses.pop(0), "", "Come back later")
             found = [(m, route) for key, route in routes.items() if (m := re.fullmatch(key, f"{self.command} {path}"))]
             if not found:
                 raise Refusal(404, "", "No such route")

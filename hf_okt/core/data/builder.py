@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,19 @@ import datasets
 import pandas as pd
 import pyarrow as pa
 from datasets.exceptions import DatasetGenerationError
+from filelock import FileLock
 
 from hf_okt.core.console import printable
 from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import SPLITS, Assignment
+from hf_okt.core.io.checksums import are_unchanged, checksums
 from hf_okt.core.io.writing import writing
 from hf_okt.core.patching import replaced
 
 logger = logging.getLogger(__name__)
 _CHUNK_ROWS = 1_000
+_CHECKSUMS_FILE = "checksums.json"
 
 
 class SplitBuilder(datasets.ArrowBasedBuilder):
@@ -28,7 +32,8 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
 
     `rows` are those of `reading` after the task's filters, with a column of plain Python values for each of `features`.
     What `assignment` does not list is held out in `test`. `notes` say what the filters left out. The data is read anew
-    each time, and the cache is named after all that the rows are made of, so it cannot be stale.
+    each time, and the cache is named after all that the rows are made of, so it cannot be stale. One whose files are
+    not as they were written is built again.
     """
 
     VERSION = datasets.Version("1.0.0")
@@ -50,12 +55,17 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
         self.record = LocalRecord(assignment, self._digest())
         # Releases of datasets spell the features differently, and cannot read each other's caches.
         name = hashlib.sha256(f"{features!r}{self.record.digest}{self._beyond_digest()}".encode()).hexdigest()[:32]
+        place = "Give a cache_dir" if cache_dir else "Set HF_HOME, or HF_DATASETS_CACHE if that is set, to a folder"
+        self._remedy = f"The rows are cached there. {place} that you can write to and that has space."
         # To allow streaming, datasets 3.6 would make a lock file beside this package, where a user may not write.
-        with replaced(datasets.builder, "extend_dataset_builder_for_streaming", lambda builder: None):
+        with (
+            replaced(datasets.builder, "extend_dataset_builder_for_streaming", lambda builder: None),
+            writing(Path(cache_dir or datasets.config.HF_DATASETS_CACHE), self._remedy),
+        ):
             super().__init__(cache_dir=cache_dir, dataset_name="hf_okt", config_name=name)
 
     def dataset(self) -> datasets.DatasetDict:
-        with writing(Path(self._cache_dir_root)):
+        with writing(Path(self._cache_dir_root), self._remedy):
             try:
                 self.download_and_prepare()
             except DatasetGenerationError as error:
@@ -87,6 +97,23 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
         """What else the rows are made of. Stored runs hold the digest, so it cannot take in a new column."""
         return ""
 
+    def _build_cache_dir(self) -> str:
+        """datasets asks for the folder before it reads anything there, and takes whatever it then finds for whole."""
+        name = super()._build_cache_dir()
+        if (folder := Path(name)).is_dir():
+            with FileLock(f"{name}_builder.lock"):  # datasets holds this one while it builds.
+                if folder.is_dir() and not _is_whole(folder):
+                    logger.info("The cached rows are damaged or from an earlier release, so they are built again.")
+                    shutil.rmtree(folder)
+        return name
+
+    def _save_info(self) -> None:
+        """This is the last step before the folder gets its final name."""
+        super()._save_info()
+        folder = Path(self._output_dir)
+        written = checksums(folder, [path.name for path in folder.iterdir()])
+        (folder / _CHECKSUMS_FILE).write_text(json.dumps(written), encoding="utf-8")
+
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(features=self.features)
 
@@ -95,3 +122,10 @@ class SplitBuilder(datasets.ArrowBasedBuilder):
 
     def _generate_tables(self, split: str) -> Iterator[tuple[Any, pa.Table]]:
         return enumerate(self.tables_of(split))
+
+
+def _is_whole(cache: Path) -> bool:
+    try:
+        return are_unchanged(cache, json.loads((cache / _CHECKSUMS_FILE).read_bytes()))
+    except (OSError, ValueError):
+        return False

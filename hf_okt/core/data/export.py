@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -20,7 +19,10 @@ from huggingface_hub.errors import HTTPError, RevisionNotFoundError
 from hf_okt.core.arguments import option
 from hf_okt.core.data.splits import SPLITS
 from hf_okt.core.errors import UserError
+from hf_okt.core.hub.connection import check_download_cache, retrying, warn_unless_current
 from hf_okt.core.io.archives import ARCHIVE_SUFFIXES, Files
+from hf_okt.core.io.checksums import checksums
+from hf_okt.core.io.scratch import scratch_in
 from hf_okt.core.io.writing import check_version, check_writable, write_json, writing
 from hf_okt.core.tables.sheet import check_length, check_size
 from hf_okt.core.tables.table import TABLE_SUFFIXES, frame_of
@@ -111,8 +113,8 @@ def write_export(arguments: ExportArguments, export: Export) -> None:
     builder, card = export.builder, export.card
     folder, sizes = arguments.folder, {split: len(rows) for split, rows in builder.parts.items()}
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with writing(folder), tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
-        partial = Path(scratch, "export")
+    with writing(folder), scratch_in(folder.parent) as scratch:
+        partial = scratch / "export"
         (partial / "data").mkdir(parents=True)
         for split in sizes:
             with pq.ParquetWriter(
@@ -129,11 +131,8 @@ def write_export(arguments: ExportArguments, export: Export) -> None:
 
 
 def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.glob("data/*")):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+    files = checksums(folder / "data", sorted(path.name for path in folder.glob("data/*")))
+    return hashlib.sha256(bytes.fromhex("".join(files.values()))).hexdigest()
 
 
 def _card_text(card: Card, parts: Mapping[str, pd.DataFrame], settings: Mapping[str, Any], digest: str) -> str:
@@ -171,17 +170,20 @@ def locate(data: str | None) -> Path:
     repository, _, revision = data.partition("@")
     wanted = [MANIFEST, *SPLIT_FILES.values()]
     try:
-        path = Path(
-            snapshot_download(repository, repo_type="dataset", revision=revision or None, allow_patterns=wanted)
-        )
+        with retrying():
+            path = Path(
+                snapshot_download(repository, repo_type="dataset", revision=revision or None, allow_patterns=wanted)
+            )
     except RevisionNotFoundError as error:
         raise UserError(f"--data {data}: the data set has no branch, tag or commit {revision!r}.") from error
     except (OSError, ValueError, HTTPError) as error:
+        check_download_cache(f"--data {data}")
         raise UserError(
             f"--data {data} does not exist here, and no data set of that name could be fetched from the Hub. "
             "Check the path or the id. A private data set needs `hf auth login`, and HF_HUB_OFFLINE must not be set "
             "until it has been downloaded."
         ) from error
+    warn_unless_current(path, repository, "dataset", revision or None)
     if not (path / MANIFEST).exists():
         raise UserError(
             f"--data {data} was not written by `hf-okt export`: it has no {MANIFEST}. "

@@ -22,6 +22,10 @@ Result = Mapping[str, Any]
 """What one `system`, the `model` or a baseline, made of one row."""
 Figures = Callable[[Sequence[Result], str], Mapping[str, Figure]]
 """A task's `figures`: each metric of one system."""
+CANNOT_TELL = (
+    "It cannot be told whether these figures leak: the model has no record of which of these rows it was trained on. "
+    "If it was trained on any, the figures flatter it."
+)
 
 
 @dataclass
@@ -79,10 +83,15 @@ def described(
     data: str,
     arguments: BaseEvaluationArguments,
     notes: Sequence[str] = (),
-    leaking: bool = False,
+    leaking: bool | None = False,
 ) -> dict[str, Any]:
-    """The summary, with what it is of: the `model`'s weights, the name of the `data`, and the settings."""
+    """The summary, with what it is of: the `model`'s weights, the name of the `data`, and the settings.
+
+    `leaking` is None where it cannot be told.
+    """
     notes = [*notes, *too_few(summary)]
+    if leaking is None:
+        notes.insert(0, CANNOT_TELL)
     if arguments.split == "train":
         notes.append("The model and the baselines were fitted on these rows.")
     elif arguments.split == "validation":
@@ -91,6 +100,18 @@ def described(
         notes.append(f"Undefined on these rows, as when all are alike: {', '.join(undefined)}.")
     about = {"task": model.config.task, "settings": arguments.settings(), "data": data}
     return summary | about | {"weights": model.weights_digest(), "leaking": leaking, "notes": notes}
+
+
+def any_leaking(evaluations: Sequence[bool | None]) -> bool | None:
+    """The `leaking` of several evaluations together."""
+    if any(evaluations):
+        return True
+    return None if None in evaluations else False
+
+
+def leak_mark(leaking: bool | None) -> str:
+    """The end of a table's title."""
+    return {True: ". LEAKING", None: ". CANNOT TELL IF IT LEAKS", False: ""}[leaking]
 
 
 def too_few(summary: Mapping[str, Any]) -> list[str]:
@@ -117,8 +138,7 @@ def show_figures(summary: Mapping[str, Any], title: str, metrics: Iterable[str])
             if difference := summary["differences"][name].get(metric):
                 rival = figure_text(values[metric], summary["intervals"][name][metric])
                 rows.append(["", printable(name), rival, figure_text(**difference, signed=True)])
-    if summary["leaking"]:
-        title += ". LEAKING"
+    title += leak_mark(summary["leaking"])
     print_table(title, ["metric", "system", "value", "model minus baseline"], rows)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from huggingface_hub import ModelCardData
 
 from hf_okt.core.console import figure_text
+from hf_okt.core.evaluation.summary import CANNOT_TELL
 
 _TEMPLATE = """\
 ---
@@ -91,6 +92,8 @@ def _results(evaluation: Mapping[str, Any]) -> str:
     intro = f"On {scope}, with 95% intervals."
     if evaluation.get("leaking"):
         intro += " **These figures leak:** the model could see what it was asked to predict."
+    elif evaluation.get("leaking", False) is None:
+        intro += f" **{CANNOT_TELL}**"
     lines = [intro, "", "| Metric | Rows | Model | Baselines |", "|---|---|---|---|"]
     for metric in evaluation["model"]:
         baselines = [

@@ -15,6 +15,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.metrics_file import METRICS_FILE
+from hf_okt.core.hub.connection import reason_of, retrying
 from hf_okt.core.hub.model_card import model_card
 from hf_okt.core.hub.staging import TOKENIZER_FILES, evaluation_of, stage
 
@@ -26,21 +27,19 @@ COMMIT_MESSAGE = "Upload the model"
 @contextmanager
 def _explained(repo_id: str, aftermath: str = "") -> Iterator[None]:
     try:
-        yield
+        with retrying():
+            yield
     except UserError as error:
         raise UserError(f"{error}{aftermath}") from error.__cause__
     # The client wraps the failure of a large file's upload in a RuntimeError.
     except (HTTPError, OSError, ValueError, RuntimeError) as error:
         cause = error.__cause__ if isinstance(error, RuntimeError) and error.__cause__ else error
         if isinstance(cause, HfHubHTTPError):
-            status = cause.response.status_code
-            reason = f"the Hub answered {status}, {cause.server_message or cause.response.reason_phrase}"
-            denied = status in (401, 403, 404)
+            denied = cause.response.status_code in (401, 403, 404)
             remedy = "Run `hf auth login` with a token that may write there." if denied else "Try again later."
         else:
-            reason, remedy = str(cause) or type(cause).__name__, "Check the connection, and try again."
-        reason = " ".join(reason.split()).rstrip(".")
-        raise UserError(f"Cannot push to {repo_id} ({reason}). {remedy}{aftermath}") from error
+            remedy = "Check the connection, and try again."
+        raise UserError(f"Cannot push to {repo_id} ({reason_of(cause)}). {remedy}{aftermath}") from error
 
 
 def _client(repo_id: str, token: str | None) -> HfApi:

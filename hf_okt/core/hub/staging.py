@@ -3,20 +3,15 @@
 Files are taken by name, so nothing new is shared by accident.
 """
 
-import hashlib
 import json
 import logging
 import re
 import shutil
-from collections.abc import Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-import torch
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
 from transformers.models.auto.tokenization_auto import tokenizer_class_from_name
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
@@ -25,6 +20,7 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.metrics_file import METRICS_FORMAT_VERSION
 from hf_okt.core.io.writing import read_json, write_json
 from hf_okt.core.models.folder import json_of
+from hf_okt.core.models.weights import digest_of, read_weights
 
 logger = logging.getLogger(__name__)
 
@@ -53,15 +49,6 @@ TOKENIZER_FILES = (
 )
 
 
-def digest_of(weights: Mapping[str, torch.Tensor]) -> str:
-    """What ties an evaluation to the weights that it is of."""
-    digest = hashlib.sha256()
-    for name in sorted(weights):
-        digest.update(name.encode())
-        digest.update(weights[name].float().numpy().tobytes())
-    return digest.hexdigest()
-
-
 def hub_source(backbone: str, revision: str | None) -> tuple[str, str | None]:
     """The id and revision under which others can fetch a backbone. A local folder has none, unless it is a download."""
     if cached := _IN_THE_CACHE.search(Path(backbone).as_posix()):
@@ -77,12 +64,12 @@ def stage(folder: Path, config: Any, staging: Path) -> None:
     """Put the weights, any tokenizer and the `shared` configuration into the empty folder `staging`."""
     try:
         _copy(folder, SAFE_WEIGHTS_NAME, staging)
-        load_file(staging / SAFE_WEIGHTS_NAME)
+        read_weights(staging / SAFE_WEIGHTS_NAME, shown_as=folder / SAFE_WEIGHTS_NAME)
         if config.has_tokenizer:
             _stage_tokenizer(folder, staging)
     except UserError:
         raise
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError) as error:
         raise UserError(f"{folder} does not hold a whole model ({error}). Copy or train the model again.") from error
     config.to_json_file(staging / CONFIG_NAME)
 
@@ -155,7 +142,7 @@ def evaluation_of(weights: Path, metrics: Path | None) -> dict[str, Any] | None:
     if metrics is None or not metrics.is_file():
         return None
     evaluation = read_json(metrics, METRICS_FORMAT_VERSION)
-    if evaluation.get("weights") != digest_of(load_file(weights)):
+    if evaluation.get("weights") != digest_of(read_weights(weights)):
         logger.warning("%s is of other weights, so the card leaves it out. Run `hf-okt evaluate` again.", metrics)
         return None
     return evaluation

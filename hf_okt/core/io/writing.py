@@ -4,13 +4,13 @@ import csv
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from hf_okt.core.errors import UserError
+from hf_okt.core.io.scratch import scratch_in
 
 RECORD_SUFFIXES = (".jsonl", ".csv")
 RECORDS_FORMAT_VERSION = 1
@@ -20,12 +20,13 @@ _COURSE_TABLES = ("submissions", "problems")
 _NEEDS_GUARD = re.compile(r"'*(?:[\t\r]|\s*[=+@-])")
 # safetensors and tokenizers, then torch, report a full disk with errors of their own.
 _FAILED_WRITE = re.compile(r"\(os error \d+\)|inline_container\.cc|iostream error")
+_REMEDY = "Free some space, or choose another place. Earlier output is whole."
 
 
 class _Unwritten(UserError):
     def __str__(self) -> str:
-        path, cause = self.args
-        return f"{path} cannot be written ({cause}). Free some space, or choose another place. Earlier output is whole."
+        path, cause, remedy = self.args
+        return f"{path} cannot be written ({cause}). {remedy}"
 
 
 def check_output(path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[str | None] = ()) -> Path:
@@ -41,37 +42,43 @@ def check_output(path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[s
 
 
 def check_writable(folder: Path, flag: str) -> None:
-    existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise UserError(f"{flag}: {existing} is not a folder that you can write to. Choose another place.")
+    if not is_writable(folder):
+        raise UserError(f"{flag}: {_existing(folder)} is not a folder that you can write to. Choose another place.")
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files could be written into it, once it is made."""
+    existing = _existing(folder)
+    return existing.is_dir() and os.access(existing, os.W_OK)
+
+
+def _existing(path: Path) -> Path:
+    return next(parent for parent in (path, *path.absolute().parents) if parent.exists())
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path, remedy: str = _REMEDY) -> Iterator[None]:
     """Explain a failure to write. Any other error passes through."""
     try:
         yield
     except _Unwritten as error:  # Name what the user asked for, not a temporary file within it.
-        raise _Unwritten(path, error.args[1]) from error.__cause__
+        raise _Unwritten(path, error.args[1], remedy) from error.__cause__
     except OSError as error:
-        raise _Unwritten(path, error.strerror or error) from error
+        raise _Unwritten(path, error.strerror or error, remedy) from error
     except Exception as error:
         if not _FAILED_WRITE.search(str(error)):
             raise
-        raise _Unwritten(path, error if "os error" in str(error) else "the disk may be full") from error
+        raise _Unwritten(path, error if "os error" in str(error) else "the disk may be full", remedy) from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` once the block has ended without error."""
-    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
-    try:
-        with writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            yield partial
-            partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_in(path.parent) as scratch:
+            yield scratch / path.name
+            (scratch / path.name).replace(path)
 
 
 @contextmanager
@@ -79,12 +86,12 @@ def replacing_together(folder: Path, last: str) -> Iterator[Path]:
     """Yield a temporary folder, whose files move into `folder` once all are written. `last` marks the set as whole."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-            yield Path(scratch)
+        with scratch_in(folder) as scratch:
+            yield scratch
             try:
-                _move_files(Path(scratch), folder, last)
-            except KeyboardInterrupt:  # Part of a set would be worse than either whole one.
-                _move_files(Path(scratch), folder, last)
+                _move_files(scratch, folder, last)
+            except (KeyboardInterrupt, SystemExit):  # Part of a set would be worse than either whole one.
+                _move_files(scratch, folder, last)
                 raise
 
 

@@ -13,7 +13,8 @@ from typing import Any
 import torch
 from accelerate.utils import patch_environment
 from huggingface_hub import is_offline_mode
-from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.errors import GatedRepoError, HFValidationError
+from huggingface_hub.utils import validate_repo_id
 from peft import LoraConfig, get_peft_model
 from transformers import (
     AutoConfig,
@@ -38,6 +39,7 @@ from transformers.utils.logging import set_tqdm_hook
 from hf_okt.core.arguments import at_least, check_choices, option, within
 from hf_okt.core.distributed.devices import best_dtype, memory_bytes
 from hf_okt.core.errors import UserError
+from hf_okt.core.hub.connection import check_download_cache
 from hf_okt.core.hub.staging import checked_tokenizer
 from hf_okt.core.models.folder import json_of
 from hf_okt.core.patching import replaced
@@ -85,6 +87,9 @@ def _explained(settings: BackboneSettings) -> Iterator[None]:
                 f"--model_name_or_path {name} is gated. Ask for access at https://huggingface.co/{name} and run "
                 f"`hf auth login`, or choose an open model such as {SMALL_MODEL}-Instruct."
             ) from error
+        if not Path(name).exists():
+            _check_hub_id(name)
+            check_download_cache(f"--model_name_or_path {name}")
         if isinstance(error, OSError) and is_offline_mode() and not Path(name).exists():
             download = f"hf download {name}" + (f" --revision {revision}" if revision else "")
             raise UserError(
@@ -95,6 +100,17 @@ def _explained(settings: BackboneSettings) -> Iterator[None]:
             f"--model_name_or_path {name} cannot be loaded ({str(error).strip().splitlines()[0].rstrip('.')}). "
             f"Give the folder or Hub id of a causal language model, such as {SMALL_MODEL}. "
             "A gated or private one also needs `hf auth login`."
+        ) from error
+
+
+def _check_hub_id(name: str) -> None:
+    """A model stores a local backbone's absolute path, which cannot be a Hub id."""
+    try:
+        validate_repo_id(name)
+    except HFValidationError as error:
+        raise UserError(
+            f"The backbone {name} cannot be loaded: there is no such folder. If it has moved, give its new folder, "
+            "or its Hub id, as --model_name_or_path (in Python, model_name_or_path=)."
         ) from error
 
 

@@ -13,8 +13,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from huggingface_hub import CommitInfo
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch.distributed.tensor import DTensor, distribute_tensor
 from transformers import (
     CONFIG_MAPPING,
@@ -31,11 +29,12 @@ from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.evaluation.metrics_file import METRICS_FILE
 from hf_okt.core.hub.push import push_folder
-from hf_okt.core.hub.staging import digest_of, hub_source, stored_tokenizer
+from hf_okt.core.hub.staging import hub_source, stored_tokenizer
 from hf_okt.core.io.writing import replacing_together
 from hf_okt.core.models.backbone import BackboneSettings, load_backbone, load_tokenizer
-from hf_okt.core.models.folder import MODEL_FORMAT_VERSION, model_file, stored_config
+from hf_okt.core.models.folder import MODEL_FORMAT_VERSION, stored_config, weights_file
 from hf_okt.core.models.losses import IGNORED
+from hf_okt.core.models.weights import digest_of, read_weights, write_weights
 
 _READ_BY_AUTO_MODEL = ("config", "adapter_kwargs")
 
@@ -178,7 +177,7 @@ class TaskModel(PreTrainedModel):
             return
         weights, self.config.architectures = self.stored_weights(state_dict), [type(self).__name__]
         with replacing_together(Path(save_directory), last=CONFIG_NAME) as partial:
-            save_file(weights, partial / SAFE_WEIGHTS_NAME, metadata={"format": "pt"})
+            write_weights(weights, partial / SAFE_WEIGHTS_NAME)
             self.config.to_json_file(partial / CONFIG_NAME)
             shutil.copymode(partial / CONFIG_NAME, partial / SAFE_WEIGHTS_NAME)  # safetensors makes its file private.
 
@@ -218,10 +217,7 @@ class TaskModel(PreTrainedModel):
 
     def load_weights(self, path: Path) -> None:
         """Load every trained part, or fail: a part left at its random start would go unnoticed."""
-        try:
-            weights = load_file(path)
-        except (SafetensorError, OSError) as error:
-            raise UserError(f"{path} is damaged ({error}). Copy or train the model again.") from error
+        weights = read_weights(path)
         own = {name: weight for name, weight in self.named_parameters() if self.is_stored(name)}
         differing = own.keys() ^ weights.keys() or {name for name in own if own[name].shape != weights[name].shape}
         if differing:
@@ -254,7 +250,7 @@ class TaskModel(PreTrainedModel):
             raise UserError(f"{model} holds a {stored['architectures'][0]}, not a {cls.__name__}. Load it as that.")
         device = torch.device(device or default_device())
         loaded = cls._from_stored(model, dict(stored), device, **options)
-        loaded.load_weights(model_file(model, SAFE_WEIGHTS_NAME, revision=revision, token=token))
+        loaded.load_weights(weights_file(model, revision=revision, token=token))
         loaded._origin = _Origin(str(model), revision, stored)
         return loaded.to(device).eval()
 

@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from transformers.utils import CONFIG_NAME, cached_file
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
 
 from hf_okt.core.errors import UserError
+from hf_okt.core.hub.connection import check_download_cache, warn_unless_current
 from hf_okt.core.io.writing import check_version
 
 MODEL_FORMAT_VERSION = 1
@@ -22,10 +23,20 @@ def model_file(model: str | Path, name: str, **hub_options: Any) -> Path:
     try:
         path = cached_file(str(model), name, **hub_options)
     except (OSError, ValueError) as error:
+        if not Path(model).exists():
+            check_download_cache(model)
         raise missing from error
     if path is None:
         raise missing
     return Path(path)
+
+
+def weights_file(model: str | Path, name: str = SAFE_WEIGHTS_NAME, **hub_options: Any) -> Path:
+    """As `model_file`, with a warning where the Hub could not confirm that a cached copy is the current one."""
+    path = model_file(model, name, **hub_options)
+    if not Path(model).is_dir():
+        warn_unless_current(path.parent, str(model), "model", **hub_options)
+    return path
 
 
 def stored_config(model: str | Path, **hub_options: Any) -> dict[str, Any]:

@@ -102,6 +102,17 @@ class DataUnderModel:
     def trained(self) -> Assignment:
         return LocalRecord.read(self.folder).assignment
 
+    @property
+    def knows_its_training(self) -> bool:
+        """Whether the model's record can tell the rows that it was trained on from the others."""
+        return bool(self.trained.splits)
+
+    def leaking(self, found: bool) -> bool | None:
+        """Given whether a leak was `found`. Without a record, no split file or export shows that there is none."""
+        if found:
+            return True
+        return False if self.knows_its_training else None
+
     @cached_property
     def built(self) -> Built:
         """Each row is in the split that it had in training."""
@@ -112,8 +123,8 @@ class DataUnderModel:
         self, results: Sequence[Result], arguments: Any, notes: Sequence[str] = (), leaking: bool = False
     ) -> dict[str, Any]:
         """The figures of `results`, as metrics.json holds them. The builder's notes come before `notes`."""
-        figures = summarise(results, self.task.figures)
-        return described(figures, self.model, self.built.name, arguments, [*self.built.notes, *notes], leaking)
+        figures, notes = summarise(results, self.task.figures), [*self.built.notes, *notes]
+        return described(figures, self.model, self.built.name, arguments, notes, self.leaking(leaking))
 
     def stored_summary(self) -> dict[str, Any] | None:
         return stored_evaluation(self.folder, self.model.weights_digest())

@@ -40,8 +40,9 @@ def write_page(path: Path, package: str, template: str, **content: Any) -> None:
         "styles": Markup(_asset("page.css") + code_styles()),
         "version": hf_okt.__version__,
     }
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(environment.get_template(template).generate(frame=frame, **content))
+    page = environment.get_template(template).render(frame=frame, **content)  # It takes long, so no file is open yet.
+    with replacing(path) as partial:
+        partial.write_text(page, encoding="utf-8", newline="\n")
 
 
 def percent(share: float | None) -> str:

@@ -10,6 +10,11 @@ from hf_okt.core.io.writing import check_output
 from hf_okt.core.report.page import REPORT_SUFFIXES, counted
 from hf_okt.core.report.verdicts import MODEL, Comparison, Measure, Standing, summaries, verdict_of
 
+MAY_FLATTER = (
+    "It cannot be told whether the checks are fair: the model has no record of its training that covers this data. "
+    "If it was trained on it, they flatter the model."
+)
+
 
 @dataclass
 class BaseReportArguments:
@@ -47,6 +52,8 @@ def trust_in(
     verdicts = summaries({f"on the {summary['settings']['split']} split": comparisons})
     if summary["leaking"]:
         verdicts.append((False, "These figures flatter the model: it could see what it was to predict."))
+    elif summary["leaking"] is None:
+        verdicts.append((False, MAY_FLATTER))
     return Trust(
         verdicts,
         f"The {summary['settings']['split']} split of {summary['data']}: {units}.",

@@ -2,13 +2,14 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from hf_okt.core.errors import UserError
+from hf_okt.core.io.checksums import are_unchanged, checksums
 from hf_okt.core.io.writing import check_version, check_writable, read_json, write_json
 from hf_okt.core.models.folder import stored_config
 
@@ -31,11 +32,25 @@ def file_sizes(checkpoint: Path) -> dict[str, int]:
     return {name: (checkpoint / name).stat().st_size for name in shown if (checkpoint / name).is_file()}
 
 
+def sizes_and_checksums(checkpoint: Path) -> dict[str, tuple[int, str]]:
+    sizes = file_sizes(checkpoint)
+    return {name: (sizes[name], checksum) for name, checksum in checksums(checkpoint, sizes).items()}
+
+
 def write_manifest(
-    checkpoint: Path, sizes: Mapping[str, int], args: "TrainingArguments", digests: Mapping[str, str] | None = None
+    checkpoint: Path,
+    seen: Sequence[Mapping[str, tuple[int, str]]],
+    args: "TrainingArguments",
+    digests: Mapping[str, str] | None = None,
 ) -> None:
+    """`seen` has each node's `sizes_and_checksums`. A network disk may show one node too little of another's files."""
+    longest = {name: max(own[name] for own in seen if name in own) for name in sorted(set().union(*seen))}
     run = {"launch": _launch_of(args), "settings": _settings_of(args), "digests": digests or {}}
-    write_json(checkpoint / MANIFEST_FILE, {"format_version": MANIFEST_FORMAT_VERSION, **run, "files": sizes})
+    files = {
+        "files": {name: size for name, (size, _) in longest.items()},
+        "checksums": {name: checksum for name, (_, checksum) in longest.items()},
+    }
+    write_json(checkpoint / MANIFEST_FILE, {"format_version": MANIFEST_FORMAT_VERSION, **run, **files})
 
 
 def rates_and_seed(args: "TrainingArguments") -> dict[str, Any]:
@@ -66,7 +81,10 @@ def is_whole(checkpoint: Path) -> bool:
     except (OSError, ValueError):
         return False
     check_version(manifest, MANIFEST_FORMAT_VERSION, checkpoint)  # Else a newer format would count as broken.
-    return "files" in manifest and manifest["files"].items() <= file_sizes(checkpoint).items()
+    if "files" not in manifest or not manifest["files"].items() <= file_sizes(checkpoint).items():
+        return False
+    stored = manifest.get("checksums", {})  # 0.1.0 wrote none.
+    return stored.keys() <= manifest["files"].keys() and are_unchanged(checkpoint, stored)
 
 
 def checkpoints_in(folder: Path) -> list[Path]:
@@ -125,6 +143,15 @@ def _check_settings(folder: Path, stored: Mapping[str, Any], settings: Mapping[s
 def is_finished(args: "TrainingArguments") -> bool:
     """Whether a run that is to go on from wherever it was has already ended."""
     return str(args.resume_from_checkpoint).lower() in LATEST and Path(args.output_dir, CONFIG_NAME).exists()
+
+
+def check_no_model_appeared(output_dir: str | Path) -> None:
+    """Call it before saving. On a shared disk without locks between its nodes, two runs may both have started."""
+    if Path(output_dir, CONFIG_NAME).exists():
+        raise UserError(
+            f"Another run has saved its model in --output_dir {output_dir} meanwhile, and that one is kept. "
+            "Train again in another folder."
+        )
 
 
 def starting_point(args: "TrainingArguments") -> Path | None:

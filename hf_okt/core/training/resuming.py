@@ -12,14 +12,14 @@ from transformers import EarlyStoppingCallback, Trainer
 
 from hf_okt.core.distributed.launch import gathered
 from hf_okt.core.errors import UserError
-from hf_okt.core.hub.staging import digest_of
 from hf_okt.core.io.writing import writing
+from hf_okt.core.models.weights import digest_of
 from hf_okt.core.training.checkpoints import (
     check_resumable,
     check_same_inputs,
-    file_sizes,
     is_whole,
     last_whole,
+    sizes_and_checksums,
     write_manifest,
 )
 
@@ -78,11 +78,10 @@ class ResumingTrainer(Trainer):
         """This is each process's last file. Only once all have theirs may the main one go on to delete old ones."""
         super()._save_rng_state(output_dir)
         self.accelerator.wait_for_everyone()
-        # A network disk may show one node too little of another's files, but each node sees its own.
-        seen = gather_object([file_sizes(Path(output_dir))])
+        own = sizes_and_checksums(Path(output_dir)) if self.is_local_process_zero() else {}
+        seen = gather_object([own])
         if self.args.should_save:
-            sizes = {name: max(own.get(name, 0) for own in seen) for name in sorted(set().union(*seen))}
-            write_manifest(Path(output_dir), sizes, self.args, self._input_digests)
+            write_manifest(Path(output_dir), seen, self.args, self._input_digests)
 
     def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
         # With several processes, the loader that skips batches is wrapped too deeply to tell a sampler the epoch.

@@ -21,7 +21,13 @@ from hf_okt.core.models.backbone import pinned_source
 from hf_okt.core.models.base import AdaptedConfig, TaskConfig, stored_config
 from hf_okt.core.models.loading import Built, build
 from hf_okt.core.plugins import PluginArguments, import_plugins
-from hf_okt.core.training.checkpoints import check_same_run, is_finished, rates_and_seed, starting_point
+from hf_okt.core.training.checkpoints import (
+    check_no_model_appeared,
+    check_same_run,
+    is_finished,
+    rates_and_seed,
+    starting_point,
+)
 from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 
 logger = logging.getLogger(__name__)
@@ -141,6 +147,7 @@ def fit(trainer: BaseTrainer, run: RunArguments, built: Built, checkpoint: Path 
 
 def finish_run(trainer: BaseTrainer) -> None:
     """Save the model, and push it if the flags ask for that."""
+    once(lambda: check_no_model_appeared(trainer.args.output_dir))
     trainer.save_model()
     trainer.accelerator.wait_for_everyone()
     logger.info("Saved the model in %s.", trainer.args.output_dir)

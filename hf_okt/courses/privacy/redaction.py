@@ -194,6 +194,11 @@ def read_key(path: str) -> bytes:
     return key
 
 
+def are_pseudonyms(ids: Iterable[str]) -> bool:
+    """Whether all look like the ids of students or submissions that `pseudonymised` gives."""
+    return all(re.match(r"[0-9a-f]{16}(/|$)", name) for name in ids)
+
+
 def pseudonymised(submissions: pd.DataFrame, key: bytes) -> pd.DataFrame:
     """Replace the ids of students, and those of submissions and scopes, which may hold them. The index is kept.
 

@@ -68,7 +68,7 @@ def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging:
         notes.append("There is no swap test: it needs two held-out students with a history at the same attempt.")
     summary |= {"submissions": len(asked), "corpus_codebleu": corpus_codebleu, "unseen_problems": unseen}
     data = Path(setting.course.source).resolve().name
-    summary = described(summary, setting.model, data, arguments, notes, setting.leak is not None)
+    summary = described(summary, setting.model, data, arguments, notes, setting.leaking(setting.leak is not None))
     return summary, table
 
 

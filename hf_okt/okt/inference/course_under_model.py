@@ -15,6 +15,7 @@ from hf_okt.core.errors import UserError, listing
 from hf_okt.core.models.folder import stored_config
 from hf_okt.core.models.loading import BackboneLoadingArguments, DataUnderModel
 from hf_okt.courses.course import Course
+from hf_okt.courses.privacy.redaction import are_pseudonyms
 from hf_okt.courses.queries import Histories, Query
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.data.arguments import DataArguments
@@ -48,6 +49,15 @@ class CourseUnderModel(DataUnderModel):
     @property
     def predictor(self) -> Predictor:
         return self.pipeline.predictor
+
+    @property
+    def knows_its_training(self) -> bool:
+        """Where one side has pseudonyms, ids that the model has not met may still be students that it has."""
+        trained = self.record.assignment
+        ids = self.prepared.kept[trained.unit]
+        if ids.isin(list(trained.splits)).any():
+            return True
+        return bool(trained.splits) and not are_pseudonyms(ids) and not are_pseudonyms(trained.splits)
 
     @cached_property
     def histories(self) -> Histories:

@@ -9,6 +9,7 @@ from hf_okt.core.evaluation import bootstrap
 from hf_okt.core.evaluation.bootstrap import Figure
 from hf_okt.core.report import charts
 from hf_okt.core.report.page import counted, percent
+from hf_okt.core.report.trust import MAY_FLATTER
 from hf_okt.core.report.verdicts import Comparison, Measure, compare
 from hf_okt.courses.outcome_model import predict_outcomes
 from hf_okt.courses.queries import Query
@@ -99,10 +100,10 @@ def _check(forecast: ClassForecast, own: pd.DataFrame, queries: list[Query], lat
     bias = bias_of(own[own["kind"] == kinds[0]], what)
     if all(found.model.interval and found.model.interval[0] <= 0.5 for found in comparisons):
         caveats.append(f"{occasion.capitalize()}, the forecasts were not clearly better than a coin toss.")
-    if forecast.setting.record.assignment.splits:
+    if forecast.setting.knows_its_training:
         method += " The model was trained on none of these submissions."
     else:
-        caveats.append("The model has no record of its training. If that held this class, the checks flatter it.")
+        caveats.append(MAY_FLATTER)
     return Check(title, occasion, method, comparisons, swaps, chart, bias, caveats)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.metrics_file import METRICS_FILE
 from hf_okt.core.report.page import counted
-from hf_okt.core.report.trust import trust_in
+from hf_okt.core.report.trust import MAY_FLATTER, trust_in
 from hf_okt.core.report.verdicts import MODEL, Comparison, Measure, Standing, verdict_of
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.report.checks import MEASURES, RULES, SWAPPED, Check
@@ -67,7 +67,7 @@ def last_evaluation(model: str, summary: dict[str, Any] | None) -> Evaluated | N
         method = f"From hf-okt evaluate, on the {summary['settings']['split']} split of {summary['data']}: {students}"
         of_code = f"{method}, and {counted(summary['rows'].get('code_nll', 0), 'program')}.{_CODE_RULES}"
         outcomes, code = (_compared(summary, measures) for measures in (_OF_OUTCOMES, _OF_CODE))
-        caveats = [_FLATTERING] if summary["leaking"] else []
+        caveats = {True: [_FLATTERING], None: [MAY_FLATTER], False: []}[summary["leaking"]]
         return Evaluated(
             Check("The model's evaluation", "in its evaluation", f"{method}.", *outcomes, caveats=caveats),
             Check("The predicted programs", "at predicting programs", of_code, *code, caveats=caveats, of_code=True),
