@@ -22,6 +22,7 @@ CEILINGS = Limits(cpu_seconds=60, wall_seconds=300, memory_mb=4096, output_kb=65
 class Harness:
     language: str | None = None
     function: str | None = None
+    prelude: str = ""
     compare: str = "lines"
     pattern: str | None = None
     tolerance: float = 1e-6
@@ -53,6 +54,7 @@ def parse_harness(text: str | None) -> Harness:
 
     _require(isinstance(harness.language, str | None), "language", "the name of a language")
     _require(harness.function is None or _is_name(harness.function), "function", "the name of a function")
+    _require(isinstance(harness.prelude, str), "prelude", "the text of the code that comes before a program")
     _require(harness.compare in COMPARISONS, "compare", f"one of {', '.join(COMPARISONS)}")
     _require(type(harness.tolerance) in (int, float) and 0 <= harness.tolerance <= 1, "tolerance", "from 0 to 1")
     if harness.compare == "pattern" or harness.pattern is not None:

@@ -5,6 +5,7 @@ They come from the package's own file and from the user's `--languages`, never f
 
 import dataclasses
 import re
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -16,11 +17,13 @@ import yaml
 
 from hf_okt.core.errors import UserError
 
-RETURN_MARK = "<hf_okt returned>"
-"""A function's driver prints this before the return value, which sets it apart from what the student printed."""
+RETURN_MARK = f"<hf_okt returned {secrets.token_hex(8)}>"
+"""A function's driver prints this before the return value. No program that was written earlier can print it."""
 
 _COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?""", re.DOTALL)
 _BUILT_IN = Path(__file__).with_name("languages.yaml")
+# Users' files may define these in full, as they had to before they were built in, and must not inherit other keys.
+_REPLACED_WHOLE = ("c++", "cpp", "javascript")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("drivers")),
     undefined=jinja2.StrictUndefined,
@@ -42,6 +45,10 @@ class Language:
     reserved_mb: int = 0
     out_of_memory: str | None = None
     name_pattern: str | None = None
+    with_prelude: str = "{{ prelude }}\n{{ code }}"
+    diagnostic: str | None = None
+    exception: str | None = None
+    libraries: Sequence[str] = ()
     function: "Language | None" = None
     """The same language, set up to call a function."""
 
@@ -51,9 +58,19 @@ class Language:
         # The name comes from a student and goes into paths and commands.
         return found[1] if found and re.fullmatch(r"\w{1,50}", found[1] or "") else "Main"
 
-    def sources(self, code: str, function: str | None, inputs: Sequence[str]) -> dict[str, bytes]:
+    def joined(self, prelude: str, code: str) -> str:
+        """A program with the code that its course gives."""
+        prelude, code = prelude.removeprefix("\ufeff"), code.removeprefix("\ufeff")
+        return _template(self.with_prelude).render(prelude=prelude, code=code) if prelude else code
+
+    def lines_before_code(self, prelude: str) -> int:
+        return self.joined(prelude, RETURN_MARK).partition(RETURN_MARK)[0].count("\n")
+
+    def sources(
+        self, code: str, function: str | None, inputs: Sequence[str], mark: str = RETURN_MARK
+    ) -> dict[str, bytes]:
         name = self.name_in(code)
-        values = {"code": code, "name": name, "function": function, "inputs": list(inputs), "mark": RETURN_MARK}
+        values = {"code": code, "name": name, "function": function, "inputs": list(inputs), "mark": mark}
         return {
             file.replace("{name}", name): _template(template).render(values).encode(errors="replace")
             for file, template in self.files.items()
@@ -61,12 +78,27 @@ class Language:
 
     @cached_property
     def mounted_paths(self) -> list[str]:
-        return sorted(str(path) for pattern in self.mounts for path in Path("/").glob(pattern.lstrip("/")))
+        return _paths(self.mounts)
+
+    @cached_property
+    def library_paths(self) -> list[str]:
+        return _paths(self.libraries)
+
+    @cached_property
+    def built_in_compiler(self) -> str | None:
+        """The compiler's name, if the files and commands are the package's own, whose behaviour is known."""
+        languages = [each for language in load_languages(None).values() for each in (language, language.function)]
+        recipes = [(each.files, each.compile, each.run) for each in languages if each]
+        return self.compile[0] if (self.files, self.compile, self.run) in recipes else None
 
     @property
     def programs(self) -> list[str]:
         """The installed programs that its commands start."""
         return [command[0] for command in (self.compile, self.run) if command and not command[0].startswith("./")]
+
+
+def _paths(patterns: Sequence[str]) -> list[str]:
+    return sorted(str(path) for pattern in patterns for path in Path("/").glob(pattern.lstrip("/")))
 
 
 def _top_level(code: str) -> str:
@@ -83,7 +115,8 @@ def load_languages(user_file: str | None) -> dict[str, Language]:
     """The built-in languages, with the user's keys laid over them."""
     entries = _entries(_BUILT_IN)
     for name, entry in (_entries(Path(user_file)) if user_file else {}).items():
-        entries[name] = {**entries.get(name, {}), **entry}
+        stands_alone = name in _REPLACED_WHOLE and ("extends" in entry or {"files", "run"} <= entry.keys())
+        entries[name] = entry if stands_alone else {**entries.get(name, {}), **entry}
     source = f"--languages {user_file}" if user_file else str(_BUILT_IN)
     return {name: _language(_extended(name, entries, source), f"{source}: {name}") for name in entries}
 
@@ -120,9 +153,9 @@ def _language(entry: Mapping[str, Any], source: str) -> Language:
     function = given.pop("function", None)
     language = Language(**given)
     try:
-        language.sources("", "function", [""])
+        language.sources(language.joined(" ", ""), "function", [""])
     except (jinja2.TemplateError, re.error) as error:
-        raise UserError(f"{source} has a faulty template in `files` ({error}). Mend it.") from error
+        raise UserError(f"{source} has a faulty template in `files` or `with_prelude` ({error}). Mend it.") from error
     if function is None:
         return language
     return dataclasses.replace(language, function=_language({**given, **function}, f"{source}: function"))
@@ -161,5 +194,9 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "reserved_mb": (lambda value: type(value) is int and value >= 0, "a whole number of megabytes"),
     "out_of_memory": (lambda value: _groups(value) >= 0, "a regular expression"),
     "name_pattern": (lambda value: _groups(value) == 1, "a regular expression with one group"),
+    "with_prelude": (lambda value: isinstance(value, str), 'a template, as in "{{ prelude }} {{ code }}"'),
+    "diagnostic": (lambda value: _groups(value) >= 0, "a regular expression"),
+    "exception": (lambda value: _groups(value) >= 0, "a regular expression"),
+    "libraries": (_is_mounts, "a list of absolute paths below /"),
     "function": (lambda value: isinstance(value, dict), "the keys that differ where a function is called"),
 }

@@ -11,10 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
+import psutil
+
 from hf_okt.judge.verdicts import Verdict
 
 MEGABYTE = 2**20
 _POLL_SECONDS = 0.05
+_BOUND_BY_SIGNAL = {"SIGXCPU": Verdict.TIME_LIMIT, "SIGKILL": Verdict.TIME_LIMIT, "SIGXFSZ": Verdict.OUTPUT_LIMIT}
+_SIGNAL_BY_STATUS = {128 + each: each.name for each in signal.Signals}
 
 
 @dataclass(frozen=True)
@@ -28,16 +32,11 @@ class Limits:
     disk_mb: int = 16
     processes: int = 32
 
-    def prlimit_flags(self) -> list[str]:
-        """The bounds that the kernel keeps for each process, as flags of `prlimit`."""
-        return [
-            f"--cpu={self.cpu_seconds}:{self.cpu_seconds + 1}",  # SIGXCPU, then SIGKILL.
-            f"--as={self.memory_mb * MEGABYTE}",
-            f"--fsize={self.disk_mb * MEGABYTE}",
-            f"--stack={8 * MEGABYTE}",
-            "--nofile=256",
-            "--core=0",
-        ]
+    def resources(self) -> dict[str, tuple[int, int]]:
+        """The soft and hard bounds that the kernel keeps for each process, by the names that `prlimit` gives them."""
+        sizes = {"as": self.memory_mb * MEGABYTE, "fsize": self.disk_mb * MEGABYTE, "stack": 8 * MEGABYTE}
+        bounds = {name: (most, most) for name, most in {**sizes, "nofile": 256, "core": 0}.items()}
+        return bounds | {"cpu": (self.cpu_seconds, self.cpu_seconds + 1)}  # SIGXCPU, then SIGKILL.
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,27 @@ class Execution:
     """As a shell gives it: 128 plus the signal's number for a command that a signal ended."""
     stdout: bytes
     stderr: bytes
-    exceeded: Verdict | None
+    stopped_for: Verdict | None = None
+    """The bound on elapsed time or on output, if the judge had to stop the command."""
+    starved: bool = False
+    """Whether it still had work to do when the elapsed time ran out."""
+
+    @property
+    def signal_name(self) -> str:
+        return _SIGNAL_BY_STATUS.get(self.status, "")
+
+    @property
+    def exceeded(self) -> Verdict | None:
+        return self.stopped_for or _BOUND_BY_SIGNAL.get(self.signal_name)
+
+    @property
+    def stopped_by_clock(self) -> bool:
+        return self.stopped_for is Verdict.TIME_LIMIT
+
+    @property
+    def may_be_machines_fault(self) -> bool:
+        """A busy machine starves a program, and one that is short of memory kills it."""
+        return self.starved or (self.signal_name == "SIGKILL" and not self.stopped_for)
 
 
 def nameless_file(content: bytes) -> IO[bytes]:
@@ -74,38 +93,41 @@ def supervise(
             command, stdin=source, stdout=pipe, stderr=pipe, start_new_session=True, **popen_settings
         ) as process,
     ):
+        assert process.stdout and process.stderr
         try:
-            stdout, stderr, exceeded = _watch(process, limits)
+            pipes = process.stdout.fileno(), process.stderr.fileno()
+            stdout, stderr, exceeded = watch(*pipes, lambda: has_ended(process), limits)
+            starved = exceeded is Verdict.TIME_LIMIT and _wants_cpu(process.pid)
         finally:
-            if not _has_ended(process):
-                stop(process.pid)
-                os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-            kill_group(process.pid)
+            end(process, stop)
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    by_signal = {
-        128 + signal.SIGXCPU: Verdict.TIME_LIMIT,
-        128 + signal.SIGKILL: Verdict.TIME_LIMIT,
-        128 + signal.SIGXFSZ: Verdict.OUTPUT_LIMIT,
-    }
-    return Execution(status, stdout, stderr, exceeded or by_signal.get(status))
+    return Execution(status, stdout, stderr, exceeded, starved)
 
 
-def _has_ended(process: subprocess.Popen[bytes]) -> bool:
+def end(process: subprocess.Popen[bytes], stop: Callable[[int], None]) -> None:
+    if not has_ended(process):
+        stop(process.pid)
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    kill_group(process.pid)
+
+
+def has_ended(process: subprocess.Popen[bytes]) -> bool:
     # The process stays a zombie, so that its id cannot pass to a stranger before its group is killed.
     return os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
 
-def _watch(process: subprocess.Popen[bytes], limits: Limits) -> tuple[bytes, bytes, Verdict | None]:
+def watch(
+    stdout_pipe: int, stderr_pipe: int, has_ended: Callable[[], bool], limits: Limits
+) -> tuple[bytes, bytes, Verdict | None]:
     """Collect output until the command ends or passes a bound."""
-    assert process.stdout and process.stderr
     stdout, stderr = bytearray(), bytearray()
     deadline = time.monotonic() + limits.wall_seconds
     exceeded = None
-    with selectors.DefaultSelector() as pipes:
-        pipes.register(process.stdout, selectors.EVENT_READ, stdout)
-        pipes.register(process.stderr, selectors.EVENT_READ, stderr)
+    with selectors.PollSelector() as pipes:
+        pipes.register(stdout_pipe, selectors.EVENT_READ, stdout)
+        pipes.register(stderr_pipe, selectors.EVENT_READ, stderr)
         while not exceeded:
-            ended = _has_ended(process)
+            ended = has_ended()
             ready = pipes.select(0 if ended else _POLL_SECONDS if pipes.get_map() else 0.001)
             for pipe, _ in ready:
                 if chunk := os.read(pipe.fd, 2**16):
@@ -119,3 +141,13 @@ def _watch(process: subprocess.Popen[bytes], limits: Limits) -> tuple[bytes, byt
             elif not ended and time.monotonic() > deadline:
                 exceeded = Verdict.TIME_LIMIT
     return bytes(stdout), bytes(stderr), exceeded
+
+
+def _wants_cpu(leader: int) -> bool:
+    """Whether any thread of a command is running or waiting for a CPU or a disk, rather than asleep."""
+    for process in psutil.Process(leader).children(recursive=True):
+        with suppress(psutil.Error):
+            states = {psutil.Process(thread.id).status() for thread in process.threads()}
+            if states & {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP}:
+                return True
+    return False

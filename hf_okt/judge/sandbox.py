@@ -5,10 +5,11 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -48,16 +49,33 @@ class Job:
 
 
 def run_in_sandbox(job: Job) -> Execution:
-    with ExitStack() as stack:
-        files = {name: stack.enter_context(nameless_file(content)).fileno() for name, content in job.files.items()}
-        # Set inside the new user namespace, the bound on processes counts those of this sandbox alone.
-        bounded = ["prlimit", *job.limits.prlimit_flags(), f"--nproc={job.limits.processes + 1}", "--"]
-        command = [*_without_root(), *_bubblewrap(job, files), "--", *bounded, *_FIRST_PROCESS, *job.command]
-        execution = supervise(command, job.stdin, job.limits, _stop, pass_fds=list(files.values()), env={}, cwd="/")
+    with sandboxed(dataclasses.replace(job, command=[*_FIRST_PROCESS, *job.command])) as (command, settings):
+        execution = supervise(command, job.stdin, job.limits, stop_sandbox, **settings)
     if not execution.stderr.startswith(_STARTED.encode()):
         cause = execution.stderr.decode(errors="replace").strip() or "it gave no sign of life in time"
         raise UserError(f"The sandbox did not start ({cause}).")
     return dataclasses.replace(execution, stderr=execution.stderr[len(_STARTED) :])
+
+
+@contextmanager
+def sandboxed(job: Job) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """The words and the settings of `Popen` that start a job as process 1 of a new sandbox."""
+    with ExitStack() as stack:
+        files = {name: stack.enter_context(nameless_file(content)).fileno() for name, content in job.files.items()}
+        bounded = ["prlimit", *_prlimit_flags(sandbox_resources(job.limits)), "--"]
+        command = [*_without_root(), *_bubblewrap(job, files), "--", *bounded, *job.command]
+        yield command, {"pass_fds": list(files.values()), "env": {}, "cwd": "/"}
+
+
+def sandbox_resources(limits: Limits) -> dict[str, tuple[int, int]]:
+    # Set inside the new user namespace, the bound on processes counts those of this sandbox alone, and its process 1.
+    return limits.resources() | {"nproc": (limits.processes + 1, limits.processes + 1)}
+
+
+def can_be_seen(path: Path, mounts: Sequence[str]) -> bool:
+    """Whether a sandbox with these mounts shows any of a folder of the host's."""
+    path, shown = path.resolve(), [Path(mount).resolve() for mount in (*_SYSTEM_FOLDERS, *mounts)]
+    return any(path.is_relative_to(mount) or mount.is_relative_to(path) for mount in shown)
 
 
 def run_without_sandbox(job: Job) -> Execution:
@@ -68,7 +86,7 @@ def run_without_sandbox(job: Job) -> Execution:
             file.write_bytes(content)
             file.chmod(0o700)
         environment = {**_ENVIRONMENT, "HOME": folder, "TMPDIR": folder, **job.environment}
-        command = [_tool("prlimit"), *job.limits.prlimit_flags(), "--", *job.command]
+        command = [_tool("prlimit"), *_prlimit_flags(job.limits.resources()), "--", *job.command]
         return supervise(command, job.stdin, job.limits, kill_group, cwd=folder, env=environment)
 
 
@@ -92,6 +110,10 @@ def sandbox_problem() -> str | None:
     if refused.status == 0:
         return "The sandbox cannot bound the number of processes here. Run the judge as a user other than root."
     return None
+
+
+def _prlimit_flags(resources: Mapping[str, tuple[int, int]]) -> list[str]:
+    return [f"--{name}={soft}:{hard}" for name, (soft, hard) in resources.items()]
 
 
 def _bubblewrap(job: Job, files: Mapping[str, int]) -> list[str]:
@@ -139,7 +161,7 @@ def _tool(name: str) -> str:
     return path
 
 
-def _stop(bubblewrap: int) -> None:
+def stop_sandbox(bubblewrap: int) -> None:
     """Kill the sandbox's process 1. Bubblewrap then returns only when all the others are gone."""
     children = psutil.Process(bubblewrap).children()
     for child in children:

@@ -1,6 +1,6 @@
 """What the judge says of a program."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -12,6 +12,19 @@ class Verdict(StrEnum):
     TIME_LIMIT = "time_limit"
     MEMORY_LIMIT = "memory_limit"
     OUTPUT_LIMIT = "output_limit"
+    LEFT_OUT = "left_out"
+    """The test has no expected answer, and the reference solution gives none."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why a test failed."""
+
+    error: str
+    """A short kind, such as `compile`, `timeout`, `wrong output` or an exception's type."""
+    message: str
+    line: int | None = None
+    """In the student's own code, from 1."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +35,13 @@ class Judgement:
     verdicts: list[Verdict]
     message: str = ""
     """What the compiler said of a program that it refused."""
+    evidence: list[Evidence | None] = field(default_factory=list)
+    """One per test; None for a test that did not fail."""
 
     @property
-    def outcomes(self) -> list[int]:
-        return [int(verdict is Verdict.PASSED) for verdict in self.verdicts]
+    def outcomes(self) -> list[int | None]:
+        return [None if verdict is Verdict.LEFT_OUT else int(verdict is Verdict.PASSED) for verdict in self.verdicts]
+
+    @property
+    def passed(self) -> bool:
+        return 0 not in self.outcomes

@@ -54,5 +54,5 @@ def add_verdicts(results: Results, judge: Judge) -> None:
     judged = {real.submission: j.outcomes for real, j in zip(unrecorded, judgements[len(programs) :], strict=True)}
     for (real, result), judgement in zip(runnable, judgements, strict=False):
         outcomes = zip(real.tests or judged[real.submission], judgement.outcomes, strict=True)
-        agreements = [recorded == outcome for recorded, outcome in outcomes if recorded is not None]
+        agreements = [recorded == outcome for recorded, outcome in outcomes if None not in (recorded, outcome)]
         result |= {"compiled": judgement.compiled, "tests_agreed": sum(agreements), "tests_compared": len(agreements)}
