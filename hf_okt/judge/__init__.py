@@ -1,10 +1,10 @@
 """Compile programs and run them against a course's tests, in a sandbox."""
 
-from hf_okt.judge.whole_course.audit import Finding, audit_tests
 from hf_okt.judge.judging import Judge
-from hf_okt.judge.whole_course.labelling import JudgedCourse, judge_course, with_judged_outcomes
 from hf_okt.judge.sandbox import sandbox_problem
 from hf_okt.judge.verdicts import Evidence, Judgement, Verdict
+from hf_okt.judge.whole_course.audit import Finding, audit_tests
+from hf_okt.judge.whole_course.labelling import JudgedCourse, judge_course, with_judged_outcomes
 
 __all__ = [
     "Evidence",

@@ -12,20 +12,20 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.arguments import option, parse_arguments
+from hf_okt.core.console import printable
 from hf_okt.core.data.raw_data import warn
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.writing import RECORD_SUFFIXES, RECORDS_FORMAT_VERSION, check_output, write_records
-from hf_okt.core.console import printable
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.reading import read_course
-from hf_okt.judge.whole_course.agreement import score_matches, summary
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.judge.whole_course.audit import KINDS, Finding, audit_tests
 from hf_okt.judge.evidence import PRINTED_NOTHING
-from hf_okt.judge.whole_course.inputs import programs_for, read_samples
 from hf_okt.judge.judging import Judge
-from hf_okt.judge.whole_course.labelling import JudgedCourse, failure, judge_course, labelled_table
 from hf_okt.judge.verdicts import Verdict
+from hf_okt.judge.whole_course.agreement import score_matches, summary
+from hf_okt.judge.whole_course.audit import KINDS, Finding, audit_tests
+from hf_okt.judge.whole_course.inputs import programs_for, read_samples
+from hf_okt.judge.whole_course.labelling import JudgedCourse, failure, judge_course, labelled_table
 
 _MOST_SHOWN = 20
 _TEST_NAMES = re.compile(r"(?<=^its tests ).*(?= lack )")

@@ -47,9 +47,9 @@ class Witness:
             last = found[-1] | {"type": re.split(r"[.$]", found[-1].get("type") or "exception")[-1]}
             return Evidence(shortened(last["type"] or "exception", 60), _sentence(last), self._line(last))
         if execution.status == 0:
-            return Evidence("exit", "exited without returning a value")
-        error = _CRASHES.get(execution.signal_name, "exit")
-        message = f"exit status {execution.status}" if error == "exit" else error
+            return Evidence("runtime", "exited without returning a value")
+        error = execution.signal_name if execution.signal_name in _CRASHES else "runtime"
+        message = _CRASHES.get(error, f"exit status {execution.status}")
         # The sandbox's shell reports a signal in a line of its own.
         said = [line for line in errors.splitlines() if line.strip() and not _is_from_shell(line, execution)]
         return Evidence(error, shortened(f"{message}: {said[-1]}") if said else message)
@@ -62,10 +62,10 @@ class Witness:
 
 def of_limit(verdict: Verdict, execution: Execution, limits: Limits) -> Evidence:
     if verdict is Verdict.MEMORY_LIMIT:
-        return Evidence("memory limit", f"needed over {limits.memory_mb} MB of memory")
+        return Evidence("memory", f"needed over {limits.memory_mb} MB of memory")
     if verdict is Verdict.OUTPUT_LIMIT:
         what = f"printed over {limits.output_kb} KB" if execution.stopped_for else f"wrote over {limits.disk_mb} MB"
-        return Evidence("output limit", what)
+        return Evidence("output_limit", what)
     if execution.stopped_by_clock:
         return Evidence("timeout", f"had not ended after {limits.wall_seconds} s")
     return Evidence("timeout", f"used over {limits.cpu_seconds} s of CPU time")

@@ -30,7 +30,13 @@ logger = logging.getLogger(__name__)
 
 _NOT_FOUND = 3
 # Takes a program, and then paths whose changes matter to it.
-_DESCRIBE = f'found=$(command -v "$1") || exit {_NOT_FOUND}; shift; stat -L -c "%n %s %Y" "$found" "$@"; "$found" --version; true'
+_DESCRIBE = f"""
+found=$(command -v "$1") || exit {_NOT_FOUND}
+shift
+stat -L -c "%n %s %Y" "$found" "$@"
+"$found" --version
+exit 0
+"""
 
 
 class Judge:
@@ -71,9 +77,8 @@ class Judge:
                 bench = self._bench_for(problem, harness, tests)
                 # Each run has its own entries in the cache, and its own sandboxes.
                 again = dataclasses.replace(bench, toolchain=key_of(bench.toolchain.hex(), "second run"))
-                [first], [second] = (
-                    self._results([(each, problem, problem.reference or "")]) for each in (bench, again)
-                )
+                [first] = self._results([(bench, problem, problem.reference or "")])
+                [second] = self._results([(again, problem, problem.reference or "")])
             self._expectations[problem] = expectations(problem, harness, first, second)
         return self._expectations[problem]
 

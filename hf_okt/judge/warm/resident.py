@@ -25,10 +25,8 @@ class Resident:
             ours.settimeout(PATIENCE_SECONDS)
             silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             with theirs, sandboxed(self._job) as (command, settings):
-                self._running = (
-                    subprocess.Popen(command, stdin=theirs, start_new_session=True, **silent, **settings),
-                    ours,
-                )
+                process = subprocess.Popen(command, stdin=theirs, start_new_session=True, **silent, **settings)
+            self._running = process, ours
             try:
                 self._cannot_start = not ours.recv(1)
             except OSError:

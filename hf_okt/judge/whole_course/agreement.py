@@ -5,8 +5,8 @@ from collections import Counter
 from typing import Any
 
 from hf_okt.courses.course import Course, share_passed
-from hf_okt.judge.whole_course.labelling import JudgedCourse
 from hf_okt.judge.verdicts import Verdict
+from hf_okt.judge.whole_course.labelling import JudgedCourse
 
 SCORE_TOLERANCE = 0.00501
 """Logs often round a score to two decimals."""
@@ -36,7 +36,7 @@ def score_matches(judged: JudgedCourse) -> dict[str, bool]:
                 pairs = list(zip(outcomes, row.tests, strict=True))
                 ran = [logged if ours is None else ours for ours, logged in pairs if logged is not None]
                 scores.append(share_passed(ran))
-            # A score of 0 beside outcomes that all failed is a share, whatever the rest of the log is.
+            # A score that equals the share of the row's logged outcomes is compared as a share.
             if row.problem in right_or_wrong and row.score != share_passed(row.tests):
                 scores = [float(score == 1) for score in scores if not math.isnan(score)]
             same[row.submission] = any(abs(score - row.score) <= SCORE_TOLERANCE for score in scores)

@@ -150,11 +150,9 @@ def _totals(records: Sequence[_Record]) -> pd.DataFrame:
 def _strong_fail_more(record: _Record, totals: pd.DataFrame) -> Iterator[Finding]:
     """A student's strength is their mean pass rate on all other tests of the course."""
     for test, rates in _pass_rates(record).items():
-        others = totals.loc[rates.index]
+        own = totals[totals["count"] > 1].reindex(rates.index)
         # Rounded, so that equal students are not ranked by the last bits of a sum.
-        strength = (
-            ((others["sum"] - rates) / (others["count"] - 1)).round(9).replace([np.inf, -np.inf], np.nan).dropna()
-        )
+        strength = ((own["sum"] - rates) / (own["count"] - 1)).round(9).dropna()
         rates = rates[strength.index]
         if len(rates) < FEWEST_STUDENTS or rates.nunique() < 2 or strength.nunique() < 2:
             continue
