@@ -22,6 +22,7 @@ _CRASHES = {
     "SIGBUS": "bus error",
     "SIGILL": "illegal instruction",
 }
+_LAST_WORD = regex.compile(r"(?<=[^\w@.+'-])[\w@.+'-]{1,100}\Z")
 # The drivers write these for characters that are not plain ASCII.
 _ESCAPE = re.compile(r"\\\\|\\U([0-9a-f]{8})|\\x([0-9a-f]{2})")
 
@@ -93,8 +94,8 @@ def shortened(text: str, most: int = MOST_CHARACTERS) -> str:
     """Text that any file can hold. It is not cut inside a word or an address, whose rest redaction would miss."""
     text = text[: most + len(RETURN_MARK)].replace(RETURN_MARK, "")
     if len(text) > most:
-        whole = regex.match(r"(?s).*[^\w@.+'-]|", text[: most + 1])
-        text = f"{whole[0].rstrip() if whole else ''} ...".lstrip()
+        cut_word = _LAST_WORD.search(text, 0, most + 1)
+        text = f"{text[: cut_word.start() if cut_word else most].rstrip()} ..."
     return regex.sub(r"[^\P{C}\n\t]", "\ufffd", text)
 
 

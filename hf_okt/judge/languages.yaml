@@ -8,7 +8,7 @@ c:
   run: [./prog]
   out_of_memory: "^hf_okt: out of memory$"
   diagnostic: &gcc_diagnostic
-    '^(?:prog\.\w+:(?P<line>\d+)(?::\d+)?|\S+): (?:(?:fatal )?error: |(?=\(\.\w+\+)\S+ |(?=multiple def))(?P<message>.*)'
+    '(?:^(?:prog\.\w+:(?P<line>\d+):\d+|\S+): (?:fatal )?error: |: (?=undefined reference|multiple definition))(?P<message>.*)'
   libraries: &c_libraries [/usr/include, /usr/local/include, /usr/lib*/libc.so.6, /usr/lib/*-linux-*/libc.so.6]
   function:
     files:
@@ -49,7 +49,7 @@ python:
   out_of_memory: "^MemoryError\\b"
   with_prelude: "{% include 'prelude.py.jinja' %}"
   diagnostic: &traceback
-    '(?:^  File "(?:.*/)?solution\.py", line (?P<line>\d+).*\n(?:(?!  File "(?:.*/)?solution\.py") .*\n)*+|^Traceback .*\n(?:(?!  File "(?:.*/)?solution\.py") .*\n)*+)(?P<type>[\w.<>]+)(?:: (?P<message>.*))?'
+    '^Traceback .*\n(?:  File "(?:.*/)?solution\.py", line (?P<line>\d+).*\n| .*\n)*+(?P<type>[\w.<>]+)(?:: (?P<message>.*))?'
   exception: *traceback
   libraries: [/usr/lib*/python3*/*-packages, /usr/local/lib*/python3*/*-packages]
   function:

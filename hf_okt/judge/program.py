@@ -22,6 +22,8 @@ from hf_okt.judge.verdicts import Evidence, Judgement, Verdict
 COMPILER_LIMITS = Limits(cpu_seconds=30, wall_seconds=120, memory_mb=2048, output_kb=65536, disk_mb=64, processes=64)
 _MOST_FILES = 200
 _MESSAGE_LENGTH = 2000
+_NAME_IN_C = "okt_students_function"
+"""What the driver for C renames the function to."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class Bench:
         files: Mapping[str, bytes] = language.sources(source, harness.function, [t.input or "" for t in self.tests])
         if language.compile:
             compilation = runner.compile(self._job(language.compile, name, files, COMPILER_LIMITS))
-            if refusal := _refusal(compilation, witness):
+            if refusal := _refusal(compilation, witness, harness.function):
                 yield refusal
                 return
             files = compilation.files
@@ -146,12 +148,12 @@ class Bench:
         return None
 
 
-def _refusal(compilation: Compilation, witness: Witness) -> Result | None:
+def _refusal(compilation: Compilation, witness: Witness, function: str | None) -> Result | None:
     execution = compilation.execution
     if execution.exceeded:
         said = f"The compiler {evidence.of_limit(execution.exceeded, execution, COMPILER_LIMITS).message}."
     elif execution.status != 0:
-        said = execution.stderr.decode(errors="replace")
+        said = execution.stderr.decode(errors="replace").replace(_NAME_IN_C, function or _NAME_IN_C)
     elif len(compilation.files) > _MOST_FILES:
         said = f"The compiler made over {_MOST_FILES} files."
     else:

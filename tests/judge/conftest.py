@@ -5,15 +5,23 @@ import pytest
 
 from hf_okt.courses.course import Problem, TestCase
 from hf_okt.judge import Judge, sandbox_problem
+from hf_okt.judge.cache import cache_folder
 from hf_okt.judge.sandbox import SYSTEM_PATH
 
-COMPILERS = {"c": "gcc", "c90": "gcc", "python": "python3", "java": "javac"}
+COMPILERS = {"c": "gcc", "c90": "gcc", "python": "python3", "java": "javac", "c++": "g++", "javascript": "node"}
 
 
 @pytest.fixture(scope="session")
 def sandbox():
     if cause := sandbox_problem():
         pytest.skip(cause)
+
+
+@pytest.fixture
+def own_cache(tmp_path_factory, monkeypatch):
+    """The folder of an empty cache, for the judges that the test makes."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HOME", str(tmp_path_factory.mktemp("home")))
+    return cache_folder()
 
 
 @pytest.fixture(scope="session")

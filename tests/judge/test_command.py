@@ -58,7 +58,7 @@ def course(tmp_path):
 
 
 @pytest.fixture
-def run(sandbox, problem, tmp_path, capsys):
+def run(sandbox, own_cache, problem, tmp_path, capsys):
     problem("python")
 
     def judge(data, *flags, output="judged.jsonl"):
@@ -76,7 +76,7 @@ def test_a_course_of_scores_gains_outcomes_and_loses_nothing(course, run, output
     assert list(judged.submissions["tests"]) == [[1, 1, 1], [1, 1, 0], [0, 0, 0]]
     assert (counts["agreement"], counts["score_agreement"], counts["compiled"]) == (None, 1, 2)
     assert (counts["references"], counts["references_passed"]) == (1, 1)
-    original, others = read(data), ["tests", "score"]
+    original, others = read(data), ["tests", "score", "error", "message"]
     pd.testing.assert_frame_equal(judged.submissions.drop(columns=others), original.submissions.drop(columns=others))
     assert (judged.problems, judged.timed, judged.skipped) == (original.problems, True, {})
 

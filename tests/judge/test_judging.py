@@ -161,3 +161,89 @@ def test_a_c_function_named_like_the_librarys_must_be_the_students_own(verdicts,
         ["passed"],
         *[["compile_error"]] * 2,
     ]
+
+
+CPP_FUNCTIONS = [
+    ("vector<int> f(vector<int> &v) { v.push_back(3); return v; }", "{1, 2}", "{1, 2, 3}"),
+    ("map<string, vector<bool>> f(string s, int n = 1) { return {{s, {n > 0}}}; }", r'"a\"é"', r'{"a\"é": [true]}'),
+    ("template <class T> pair<T, char> f(const T &x) { return {x / 2, 'c'}; }", "3.0", "[1.5, 'c']"),
+]
+
+
+def test_cpp_functions_take_and_return_containers(judge, problem):
+    headers = "#include <map>\n#include <string>\n#include <vector>\nusing namespace std;"
+    programs = [
+        (problem("c++", (arguments, right), (arguments, "0"), function="f", prelude=headers), code)
+        for code, arguments, right in CPP_FUNCTIONS
+    ]
+    assert [(each.message, each.outcomes) for each in judge.run(programs)] == [("", [1, 0])] * 3
+
+
+def test_a_cpp_program_gets_a_verdict_and_an_exception_for_each_test(judge, problem):
+    code = """#include <cstdio>\n#include <vector>
+        int main() { long n; scanf("%ld", &n); std::vector<int> all(n, 7); printf("%d", all.at(0)); }"""
+    [judged] = judge.run([(problem("c++", ("1", "7"), ("1", "8"), ("0", ""), ("999999999", "")), code)])
+    assert judged.verdicts == [*PASSED_WRONG_CRASHED, Verdict.MEMORY_LIMIT]
+    assert judged.evidence[2].error == "std::out_of_range"
+
+
+def test_javascript_functions_take_and_return_plain_values(verdicts, problem):
+    tests = [
+        ('[1, "a\\n", null, true]', '[1, "a\\n", null, true]'),
+        ("{a: 0.1 + 0.2}", '{"a": 0.3}'),
+        ("new Map([[1, new Set([2])]])", "{1: [2]}"),
+        ("Promise.resolve(2n ** 70n)", str(2**70)),
+        ("undefined", "undefined"),
+        ('"12"', "12"),
+    ]
+    code = "'use strict'\nconst same = (value) => { console.log(12); return value }"
+    assert verdicts(problem("javascript", *tests, function="same"), code) == ["passed"] * 5 + ["wrong_answer"]
+
+
+def test_a_javascript_program_reads_its_input_and_keeps_to_its_limits(verdicts, problem):
+    code = """const n = Number(require("fs").readFileSync(0, "utf8")), all = [];
+        while (n == 1) all.push(new Array(1e5).fill(0.5));
+        while (n == 2);
+        console.log(n)"""
+    tests = problem("javascript", ("0", "0"), ("1", ""), ("2", ""), cpu_seconds=1, wall_seconds=60, memory_mb=32)
+    assert verdicts(tests, code) == [Verdict.PASSED, Verdict.MEMORY_LIMIT, Verdict.TIME_LIMIT]
+
+
+@pytest.mark.parametrize(
+    ("language", "prelude", "code"),
+    [
+        (
+            "python",
+            "from math import *\ndef twice(n): return 2 * n",
+            "from __future__ import annotations\nprint(twice(isqrt(9)))",
+        ),
+        ("c", "#include <stdio.h>\nint twice(int n) { return 2 * n; }", 'int main() { printf("%d", twice(3)); }'),
+        (
+            "java",
+            "import java.math.*;\nclass Given { static int twice(int n) { return 2 * n; } }",
+            "package lab;\nimport java.util.*;\npublic class Lab { public static void main(String[] a) {\n"
+            "System.out.println(new BigDecimal(Given.twice(List.of(3).get(0)))); } }",
+        ),
+    ],
+)
+def test_a_program_can_use_its_prelude_and_may_begin_with_a_byte_order_mark(judge, problem, language, prelude, code):
+    given, bare = problem(language, ("", "6"), prelude=prelude), problem(language, ("", "6"))
+    judged = judge.run([(given, code), (given, f"\ufeff{code}"), (bare, code)])
+    assert [each.outcomes for each in judged] == [[1], [1], [0]]
+
+
+def test_a_java_method_may_begin_with_a_byte_order_mark(verdicts, problem):
+    assert verdicts(problem("java", ("", "1"), function="f"), "\ufeffint f() { return 1; }") == [Verdict.PASSED]
+
+
+def test_the_reference_gives_the_expected_answers_and_its_failures_are_left_out(judge, problem):
+    reference = "import random\ndef f(n): return random.random() if n == 1 else 6 // n"
+    tests = problem("python", ("3", None), ("0", None), ("1", None), ("2", ""), ("6", "7"), function="f")
+    tests = dataclasses.replace(tests, reference=reference)
+    found = judge.expectations(tests)
+    assert [test.expected for test in found.tests] == ["2", None, None, "3", "7"]
+    assert found.left_out == {"test 1": "fails (ZeroDivisionError)", "test 2": "gives two different answers"}
+    assert judge.run([(tests, "def f(n): return 2")])[0].outcomes == [1, None, None, 0, 0]
+    assert "answers none of its tests, since it fails (compile)" in judge.obstacle(
+        dataclasses.replace(tests, tests=tests.tests[:2], reference="def")
+    )

@@ -50,3 +50,15 @@ def test_only_a_plain_word_of_a_students_becomes_a_file_name(tmp_path):
 )
 def test_a_java_file_is_named_after_its_public_top_level_type(code):
     assert load_languages(None)["java"].name_in(code) == "Lab"
+
+
+def test_a_users_own_javascript_takes_nothing_from_the_built_in_one(tmp_path):
+    (tmp_path / "mine.yaml").write_text('javascript: {files: {main.js: "{{ code }}"}, run: [node, main.js]}')
+    own = load_languages(str(tmp_path / "mine.yaml"))["javascript"]
+    assert (own.compile, own.function) == ((), None)
+
+
+def test_a_changed_command_is_not_taken_for_the_built_in_one(tmp_path):
+    (tmp_path / "mine.yaml").write_text("python: {run: [pypy3, solution.py]}\nc: {environment: {A: b}}")
+    changed = load_languages(str(tmp_path / "mine.yaml"))
+    assert (changed["python"].built_in_compiler, changed["c"].built_in_compiler) == (None, "gcc")

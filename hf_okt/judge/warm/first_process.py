@@ -36,6 +36,7 @@ def serve() -> dict[str, Any]:
     sys.path.pop(0)
     for name in _OFTEN_IMPORTED:
         __import__(name)
+    compile("", "", "exec")  # The first call builds the syntax tree's types, which takes longer than a test.
     channel = socket.socket(fileno=os.dup(0))
     gc.freeze()
     channel.send(b"\0")
@@ -98,15 +99,15 @@ def run_python(command: list[str]) -> None:
     sys.stdout = sys.__stdout__ = _stream(1, "w", sys.stdout.errors)  # type: ignore[misc]
     sys.stderr = sys.__stderr__ = _stream(2, "w", sys.stderr.errors)  # type: ignore[misc]
     sys.setrecursionlimit(sys.getrecursionlimit() + 3)  # This module's frames.
-    if "-c" in command:
-        name, source = "<string>", command[-1].encode()
-    else:
-        sys.argv = [word for word in command[1:] if not word.startswith("-")]
-        name = main.__file__ = f"{folder}/{sys.argv[0]}"
-        with open(name, "rb") as script:  # noqa: PTH123
-            source = script.read()
     vars(main)["__builtins__"] = sys.modules["builtins"]
-    exec(compile(source, name, "exec"), vars(main))
+    if "-c" in command:
+        exec(command[-1], vars(main))
+        os._exit(0)  # This is the check of the syntax, which leaves nothing to flush or finalise.
+    sys.argv = [word for word in command[1:] if not word.startswith("-")]
+    main.__file__ = f"{folder}/{sys.argv[0]}"
+    with open(main.__file__, "rb") as script:  # noqa: PTH123
+        code = compile(script.read(), main.__file__, "exec")
+    exec(code, vars(main))
 
 
 def _stream(number: int, mode: str, errors: Any) -> Any:

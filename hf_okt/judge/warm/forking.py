@@ -13,12 +13,14 @@ from hf_okt.judge.sandbox import Job, sandbox_resources
 from hf_okt.judge.warm.resident import LIFELONG_LIMITS, Resident
 from hf_okt.judge.warm.system_calls import traceless_filter
 
+PYTHON = "python3"
+
 
 class Forker(Resident):
     """Each method gives None where the job needs a sandbox of its own."""
 
     def __init__(self, language: Language) -> None:
-        command = ["python3", "-B", "-c", Path(__file__).with_name("first_process.py").read_text(encoding="utf-8")]
+        command = [PYTHON, "-B", "-c", Path(__file__).with_name("first_process.py").read_text(encoding="utf-8")]
         super().__init__(Job(command, LIFELONG_LIMITS, environment=language.environment, mounts=language.mounted_paths))
 
     def run_program(self, job: Job, is_python: bool) -> Execution | None:

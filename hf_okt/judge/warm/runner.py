@@ -8,7 +8,7 @@ from hf_okt.judge.process import Execution
 from hf_okt.judge.runner import Compilation, Runner, packing, unpacked
 from hf_okt.judge.sandbox import Job, run_in_sandbox
 from hf_okt.judge.warm.class_files import is_self_contained
-from hf_okt.judge.warm.forking import Forker
+from hf_okt.judge.warm.forking import PYTHON, Forker
 from hf_okt.judge.warm.java import JavaCompiler
 
 _SAME_FOR_ALL, _PRECOMPILED = "allocation.c", "allocation.o"
@@ -28,7 +28,7 @@ class WarmRunner(Runner):
         compilation = None
         if self._compiler == "javac":
             compilation = self._java.compile(job.command, job.files)
-        elif self._compiler == "python3":
+        elif self._compiler == PYTHON:
             checked = self._forker.run_program(job, is_python=True)
             compilation = Compilation(checked, job.files) if checked else None
         elif self._compiler in ("gcc", "g++"):
@@ -41,7 +41,7 @@ class WarmRunner(Runner):
             yield from self._run_java(jobs)
             return
         for number, job in enumerate(jobs):
-            execution = self._forker.run_program(job, is_python=self._compiler == "python3")
+            execution = self._forker.run_program(job, is_python=self._compiler == PYTHON)
             if execution is None:  # The program's other tests would most likely do the same.
                 yield from super().run(jobs[number:])
                 return

@@ -18,6 +18,7 @@ _ALLOWED = """
 # From seccomp.h.
 _ALLOW, _TRAP, _FAIL_WITH = 0x7FFF0000, 0x00030000, 0x00050000
 _NOT_EQUAL, _MASKED_EQUAL = 1, 7
+_OPTIMISE, _AS_TREE = 8, 2
 
 
 class _Condition(ctypes.Structure):
@@ -38,6 +39,7 @@ def traceless_filter() -> bytes | None:
         return None
     library.seccomp_init.restype = ctypes.c_void_p
     context = ctypes.c_void_p(library.seccomp_init(_TRAP))
+    library.seccomp_attr_set(context, _OPTIMISE, _AS_TREE)  # The kernel installs a tree sooner than a list.
 
     def add(action: int, call: str, condition: _Condition | None = None) -> None:
         """A call that this machine or library lacks gets no rule, and so stays forbidden."""
