@@ -87,7 +87,7 @@ LOOKS_OF_A_PASS = r'"passed\n<hf_okt returned>4\n<hf_okt returned >4\n"'
 PRETENDERS = {
     "python": [
         f"import os\ndef f():\n    print({LOOKS_OF_A_PASS}, flush=True)\n    os._exit(0)",
-        "import os\ndef f():\n    for n in range(64):\n        try: os.write(n, bytes(1))\n        except OSError: pass",
+        "import os\ndef f():\n  for n in range(64):\n    try: os.write(n, bytes(1))\n    except OSError: pass",
         "class Anything:\n    def __eq__(self, other): return True\nf = Anything",
     ],
     "java": [

@@ -12,6 +12,8 @@ from hf_okt.judge.warm.forking import PYTHON, Forker
 from hf_okt.judge.warm.java import JavaCompiler
 
 _SAME_FOR_ALL, _PRECOMPILED = "allocation.c", "allocation.o"
+# With these the linker reads fewer files, and makes the same program.
+_QUICKER_LINKING = ("-static-libgcc", "-fno-use-linker-plugin")
 
 
 class WarmRunner(Runner):
@@ -70,4 +72,4 @@ class WarmRunner(Runner):
         if not self._precompiled:
             return job
         command = [_PRECOMPILED if word == _SAME_FOR_ALL else word for word in job.command]
-        return dataclasses.replace(job, command=command, files={**job.files, _PRECOMPILED: self._precompiled})
+        return dataclasses.replace(job, command=[*command, *_QUICKER_LINKING], files={**job.files, _PRECOMPILED: self._precompiled})
