@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from hf_okt.core.errors import UserError
+from hf_okt.core.io.writing import write_records
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.reading import read_course
-from hf_okt.judge import command
+from hf_okt.judge import command, with_judged_outcomes
 
 DOUBLE = {
     "problem": "double",
@@ -170,3 +171,92 @@ def test_a_problem_with_logged_marks_that_nobody_passes_is_reported(course, run)
         "no program passes any test of problem 'double'"
         in run(course({"code": RIGHT, "score": 1}, problems=[mistyped]))[2]
     )
+
+
+def rows_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_a_log_of_right_and_wrong_is_compared_as_such(course, run):
+    data = course({"code": RIGHT, "score": 1}, {"code": SQUARE, "score": 0}, {"code": f"{RIGHT}\n", "score": 0})
+    counts, kept, _ = run(data, "--drop_mismatched")
+    assert (counts["score_agreement"], list(kept.submissions["code"])) == (2 / 3, [RIGHT, SQUARE])
+
+
+def test_beside_partial_credit_a_score_of_zero_is_a_share(course, run):
+    assert run(course({"code": SQUARE, "score": 0}, {"code": SQUARE, "score": 0.67}))[0]["mismatched"] == 1
+
+
+def test_the_first_failure_fills_error_and_message_and_the_logged_ones_are_kept(course, run, tmp_path):
+    crashing = "def double(n):\n    return 8 // n"
+    data = course({"code": RIGHT, "error": "late"}, {"code": SQUARE}, {"code": crashing}, {"code": "\ndef"})
+    counts, judged, _ = run(data)
+    assert list(judged.submissions["error"]) == [None, "wrong output", "ZeroDivisionError", "compile"]
+    assert list(judged.submissions["message"])[1:] == [
+        "test of 3: returned 9",
+        "test of 0, line 2: ZeroDivisionError: integer division or modulo by zero",
+        "line 2: SyntaxError: invalid syntax",
+    ]
+    rows = rows_of(tmp_path / "judged.jsonl")
+    assert rows[0]["logged_error"] == "late"
+    assert rows[2]["evidence"][1:] == [None, {"error": "wrong output", "message": "returned 2", "line": None}]
+    assert (counts["executed"], counts["executed_tests"], run(data)[0]["executed"]) == (5, 15, 0)
+    pd.testing.assert_frame_equal(with_judged_outcomes(read(data)).submissions, judged.submissions)
+
+
+@pytest.mark.parametrize("output", ["judged.jsonl", "judged.csv"])
+def test_answers_from_the_reference_are_written_and_its_failures_named(course, run, output):
+    tests = [{"name": "two", "input": "2"}, {"name": "nothing", "input": "None"}, {"name": "three", "input": "3"}]
+    data = course({"code": SQUARE, "tests": [1, 0, 0]}, problems=[{**DOUBLE, "tests": tests}])
+    counts, judged, warnings = run(data, output=output)
+    assert [test.expected for test in judged.problems["double"].tests] == ["4", None, "6"]
+    assert (list(judged.submissions["tests"]), list(judged.submissions["score"])) == ([[1, None, 0]], [0.5])
+    assert (counts["left_out"], counts["agreement"]) == ({"double": {"nothing": "fails (TypeError)"}}, 1)
+    assert (counts["test_outcomes"], counts["references_passed"], run(data)[0]["executed"]) == (2, 1, 0)
+    assert "'nothing' of 'double', where it fails (TypeError)" in warnings
+
+
+@pytest.mark.parametrize("name", ["predictions.jsonl", "predictions.csv"])
+def test_samples_are_judged_with_a_file_of_one_problem(run, tmp_path, name):
+    alone = {key: value for key, value in DOUBLE.items() if key not in ("problem", "language")}
+    (tmp_path / "twice.json").write_text(json.dumps(alone, indent=2))
+    predictions = [
+        {"student": "zoe", "code": RIGHT, "samples": [SQUARE, "def"]},
+        {"student": "ana", "code": None, "samples": [RIGHT]},
+        {"student": "bob", "code": SQUARE, "samples": []},
+    ]
+    write_records(tmp_path / name, [{"problem": "twice", "format_version": 1, **row} for row in predictions])
+    counts, _, _ = run(tmp_path / name, "--tests_from", tmp_path / "twice.json", "--language", "python")
+    assert [counts[key] for key in ("judged", "samples", "samples_compiled", "samples_passed")] == [2, 3, 2, 1]
+    rows = {row["student"]: row for row in rows_of(tmp_path / "judged.jsonl")}
+    assert [rows[name]["sample_tests"] for name in ("zoe", "ana", "bob")] == [[[1, 1, 0], [0, 0, 0]], [[1, 1, 1]], None]
+    assert rows["zoe"]["sample_errors"] == ["wrong output", "compile"]
+
+
+def test_a_users_own_column_named_samples_stops_nothing(course, run, tmp_path):
+    data = write_lines(tmp_path / "log.jsonl", [{"student": "a", "problem": "double", "code": RIGHT, "samples": 12}])
+    counts, _, warnings = run(data, "--tests_from", course({"code": RIGHT}))
+    assert (counts["judged"], "samples" in counts) == (1, False)
+    assert "`samples` is not judged" in warnings
+
+
+def test_thirty_problems_with_one_fault_get_one_warning(course, run):
+    bare = [{**DOUBLE, "problem": f"bare {n}", "tests": [f"test {n}"]} for n in range(30)]
+    wrong = [{**DOUBLE, "problem": f"wrong {n}", "reference": SQUARE} for n in range(30)]
+    rows = [{"problem": problem["problem"], "code": RIGHT, "time": 1} for problem in (*bare, *wrong)]
+    warnings = [line for line in run(course(*rows, problems=[*bare, *wrong]))[2].splitlines() if "Warning" in line]
+    assert [warning.count("30 problems") for warning in warnings] == [1, 1]
+
+
+def test_tests_of_a_function_without_a_harness_are_pointed_out(course, run):
+    warnings = run(course({"code": RIGHT}, problems=[{**DOUBLE, "harness": None, "reference": None}]))[2]
+    assert "no program prints anything for problem 'double'" in warnings
+
+
+def test_the_audit_is_shown_to_people_and_in_json(course, run, tmp_path, capsys):
+    twice = {**DOUBLE, "tests": [*DOUBLE["tests"], {**DOUBLE["tests"][0], "name": "again"}]}
+    data = course({"code": RIGHT}, problems=[twice])
+    [finding] = run(data)[0]["audit"]
+    assert (finding["problem"], finding["kind"], finding["tests"]) == ("double", "duplicate", ["of 0", "again"])
+    main(["--data", str(data), "--output", str(tmp_path / "judged.csv")])
+    assert f"  double: {finding['sentence']}\n" in capsys.readouterr().out

@@ -72,4 +72,6 @@ class WarmRunner(Runner):
         if not self._precompiled:
             return job
         command = [_PRECOMPILED if word == _SAME_FOR_ALL else word for word in job.command]
-        return dataclasses.replace(job, command=[*command, *_QUICKER_LINKING], files={**job.files, _PRECOMPILED: self._precompiled})
+        return dataclasses.replace(
+            job, command=[*command, *_QUICKER_LINKING], files={**job.files, _PRECOMPILED: self._precompiled}
+        )
