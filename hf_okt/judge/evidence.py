@@ -23,7 +23,6 @@ _CRASHES = {
     "SIGILL": "illegal instruction",
 }
 _LAST_WORD = regex.compile(r"(?<=[^\w@.+'-])[\w@.+'-]{1,100}\Z")
-# The drivers write these for characters that are not plain ASCII.
 _ESCAPE = re.compile(r"\\\\|\\U([0-9a-f]{8})|\\x([0-9a-f]{2})")
 
 
@@ -73,8 +72,7 @@ def of_limit(verdict: Verdict, execution: Execution, limits: Limits) -> Evidence
 
 
 def of_wrong_value(answer: str) -> Evidence:
-    # Redaction finds a name only if it is written out.
-    return Evidence("wrong output", f"returned {shortened(_ESCAPE.sub(_unescaped, answer))}")
+    return Evidence("wrong output", f"returned {shortened(_written_out(answer))}")
 
 
 def of_wrong_output(answer: str, expected: str) -> Evidence:
@@ -108,13 +106,18 @@ def _matches(pattern: str | None, text: str) -> list[dict[str, str]]:
 
 
 def _sentence(found: dict[str, str]) -> str:
-    return shortened(": ".join(filter(None, map(found.get, ("type", "message", "detail")))))
+    return shortened(_written_out(": ".join(filter(None, map(found.get, ("type", "message", "detail"))))))
 
 
 def _is_from_shell(line: str, execution: Execution) -> bool:
     return execution.signal_name in _CRASHES and (signal.strsignal(execution.status - 128) or "") in line
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    digits = escape[1] or escape[2]
-    return chr(min(int(digits, 16), sys.maxunicode)) if digits else escape[0]
+def _written_out(text: str) -> str:
+    """The drivers and gcc escape some characters, and redaction would not find a name that has one."""
+
+    def character(escape: re.Match[str]) -> str:
+        digits = escape[1] or escape[2]
+        return chr(min(int(digits, 16), sys.maxunicode)) if digits else escape[0]
+
+    return _ESCAPE.sub(character, text)

@@ -9,8 +9,8 @@ import pytest
 import hf_okt
 from hf_okt.cli import main
 
-WHO = "Zoë Oyelaran zoe.o@campus.example s2024117"
-SECRETS = re.compile(r"Zo(ë|\\)|Oyelaran|zoe\.o|campus|s2024117|private remark", re.IGNORECASE)
+WHO = "Zoë Oyelaran zoe.o@campus.edu s2024117"
+SECRETS = re.compile(r"Zo(?:ë|\\)|Oyelaran|zoe\.o|campus|s2024117|private remark", re.IGNORECASE)
 QUOTING = {
     "python": [
         f"def f(): return '{WHO}'",
