@@ -28,6 +28,12 @@ def key_of(*parts: Any) -> bytes:
     return hashlib.sha256(json.dumps(parts, default=repr).encode()).digest()
 
 
+def own_source() -> list[bytes]:
+    """The judge's files, since a change to any may change a verdict."""
+    files = sorted(Path(__file__).parent.rglob("*"))
+    return [file.read_bytes() for file in files if file.suffix in (".py", ".yaml", ".jinja", ".java")]
+
+
 class Cache:
     """JSON values by key, for any thread. Without a folder, or where that cannot be used, they are kept in memory."""
 

@@ -12,10 +12,9 @@ from contextlib import closing
 
 from tqdm.auto import tqdm
 
-from hf_okt import __version__
 from hf_okt.core.errors import UserError, listing
 from hf_okt.courses.course import Problem, TestCase
-from hf_okt.judge.cache import Cache, cache_folder, key_of
+from hf_okt.judge.cache import Cache, cache_folder, key_of, own_source
 from hf_okt.judge.comparison import findings
 from hf_okt.judge.expectations import Expectations, expectations, open_tests
 from hf_okt.judge.harness import Harness, parse_harness
@@ -76,7 +75,7 @@ class Judge:
             if tests := open_tests(problem, harness):
                 bench = self._bench_for(problem, harness, tests)
                 # Each run has its own entries in the cache, and its own sandboxes.
-                again = dataclasses.replace(bench, toolchain=key_of(bench.toolchain.hex(), "second run"))
+                again = dataclasses.replace(bench, toolchain=key_of(bench.toolchain, "second run"))
                 [first] = self._results([(bench, problem, problem.reference or "")])
                 [second] = self._results([(again, problem, problem.reference or "")])
             self._expectations[problem] = expectations(problem, harness, first, second)
@@ -183,7 +182,7 @@ class Judge:
                     "install it with your system's package manager, or give its path and `mounts` with --languages"
                 )
             versions.append(described.stdout)
-        return key_of(__version__, versions)
+        return key_of(own_source(), versions)
 
 
 def _check_tests(problem: Problem) -> None:

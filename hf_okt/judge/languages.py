@@ -66,11 +66,9 @@ class Language:
     def lines_before_code(self, prelude: str) -> int:
         return self.joined(prelude, RETURN_MARK).partition(RETURN_MARK)[0].count("\n")
 
-    def sources(
-        self, code: str, function: str | None, inputs: Sequence[str], mark: str = RETURN_MARK
-    ) -> dict[str, bytes]:
+    def sources(self, code: str, function: str | None, inputs: Sequence[str]) -> dict[str, bytes]:
         name = self.name_in(code)
-        values = {"code": code, "name": name, "function": function, "inputs": list(inputs), "mark": mark}
+        values = {"code": code, "name": name, "function": function, "inputs": list(inputs), "mark": RETURN_MARK}
         return {
             file.replace("{name}", name): _template(template).render(values).encode(errors="replace")
             for file, template in self.files.items()

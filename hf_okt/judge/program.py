@@ -60,9 +60,9 @@ class Bench:
         self, code: str, runner: Runner, cache: Cache, cancelled: Callable[[], bool]
     ) -> tuple[list[Result], int]:
         """A result for each test, and how many of them are not from the cache."""
-        program = key_of(self._key.hex(), code)
-        refusal_key = key_of(program.hex(), self._compiled_inputs_key.hex())
-        keys = [key_of(program.hex(), test.hex()) for test in self._test_keys]
+        program = key_of(self._key, code)
+        refusal_key = key_of(program, self._compiled_inputs_key)
+        keys = [key_of(program, test) for test in self._test_keys]
         known = {key: Result.restored(stored) for key, stored in cache.get([refusal_key, *keys]).items()}
         if refusal_key in known:
             return [known[refusal_key]] * len(keys), 0
@@ -83,8 +83,7 @@ class Bench:
 
     @cached_property
     def _key(self) -> bytes:
-        drivers = self.language.sources(self.language.joined(" ", ""), self.harness.function, [""], mark="")
-        return key_of(self.toolchain.hex(), self.language, self.harness, COMPILER_LIMITS, drivers)
+        return key_of(self.toolchain, self.language, self.harness)
 
     @cached_property
     def _test_keys(self) -> list[bytes]:

@@ -80,7 +80,7 @@ def test_a_new_compiler_library_or_release_reruns_everything(anew, problem, tmp_
 
         monkeypatch.setattr("hf_okt.judge.judging.run_in_sandbox", upgraded)
         assert executed() == 1
-    monkeypatch.setattr("hf_okt.judge.judging.__version__", "99.0")
+    monkeypatch.setattr("hf_okt.judge.judging.own_source", lambda: [b"a later release"])
     assert executed() == 1
 
 

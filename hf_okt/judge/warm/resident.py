@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+from typing import Any
 
 from hf_okt.judge.process import Limits, end
 from hf_okt.judge.sandbox import Job, sandboxed, stop_sandbox
@@ -23,9 +24,9 @@ class Resident:
         if not self._running and not self._cannot_start:
             ours, theirs = socket.socketpair()
             ours.settimeout(PATIENCE_SECONDS)
-            silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            streams: dict[str, Any] = {"stdin": theirs, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             with theirs, sandboxed(self._job) as (command, settings):
-                process = subprocess.Popen(command, stdin=theirs, start_new_session=True, **silent, **settings)
+                process = subprocess.Popen(command, start_new_session=True, **streams, **settings)
             self._running = process, ours
             try:
                 self._cannot_start = not ours.recv(1)

@@ -106,7 +106,7 @@ def _failing_passes(problem: Problem, rows: pd.DataFrame, judgements: Mapping[st
 
 def _nobody_passes(record: _Record) -> Iterator[Finding]:
     ran, passed = ~np.isnan(record.outcomes), (record.outcomes == 1).any(axis=0)
-    tests = [test for test in np.flatnonzero(~passed) if record.students_of(ran[:, test]) >= FEWEST_STUDENTS]
+    tests = [test for test in np.flatnonzero(~passed).tolist() if record.students_of(ran[:, test]) >= FEWEST_STUDENTS]
     if tests and not passed.any():
         students = record.students_of(ran.any(axis=1))
         sentence = f"None of {students:,} students passes any test: check the tests and the harness."
@@ -124,7 +124,7 @@ def _nobody_passes(record: _Record) -> Iterator[Finding]:
 def _usual_answer(record: _Record, programs: np.ndarray, test: int) -> str:
     """Quoted only where several students share it, so that it tells nothing about any one of them."""
     students = defaultdict(set)
-    for program in np.flatnonzero(programs):
+    for program in np.flatnonzero(programs).tolist():
         judgement = record.judgements[program]
         if judgement and judgement.verdicts[test] is Verdict.WRONG_ANSWER and (evidence := judgement.evidence[test]):
             students[evidence.message].add(record.students[program])
@@ -194,7 +194,7 @@ def _duplicates(record: _Record) -> Iterator[Finding]:
 def _nobody_fails(record: _Record) -> Iterator[Finding]:
     """A program that crashes on everything fails even a test that checks nothing, so it does not count."""
     failed = (record.outcomes == 0) & record.answered[:, None]
-    for test in np.flatnonzero(~failed.any(axis=0)):
+    for test in np.flatnonzero(~failed.any(axis=0)).tolist():
         faulty = failed.any(axis=1) & (record.outcomes[:, test] == 1)
         if record.students_of(faulty) >= FEWEST_STUDENTS:
             predicate = (

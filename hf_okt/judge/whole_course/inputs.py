@@ -79,7 +79,7 @@ def read_samples(course: Course) -> dict[str, list[str]]:
     for row in course.submissions.itertuples():
         if row.submission not in by_id and (waiting := unnamed[row.student, row.problem, row.code]):
             by_id[row.submission] = waiting.pop(0)
-    return by_id
+    return {name: programs for name, programs in by_id.items() if programs}
 
 
 def _programs(cell: object) -> list[str]:
