@@ -1,5 +1,9 @@
 """Tests share an open sandbox or a JVM only where none can tell."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from hf_okt.judge import Judge, Verdict
@@ -217,3 +221,17 @@ def test_without_the_systems_python_c_is_judged_all_the_same(sandbox, own_cache,
     monkeypatch.setattr("hf_okt.judge.warm.forking.PYTHON", "no-such-python")
     first_child = problem("c", ("", "2"), ("", "2"), function="f")
     assert Judge().run([(first_child, "int getpid(); int f() { return getpid(); }")])[0].passed
+
+
+def test_the_open_sandbox_also_serves_an_ordinary_user(forker):
+    if os.getuid() != 0:
+        pytest.skip("the other tests already run as an ordinary user")
+    script = """import os
+from hf_okt.judge.languages import load_languages
+from hf_okt.judge.sandbox import Job, Limits
+from hf_okt.judge.warm.forking import Forker
+forker = Forker(load_languages(None)["python"])
+os.setgid(54321); os.setuid(54321)
+jobs = [Job(["python3", "-c", f"open('/proc/{pid}/mem')"], Limits()) for pid in ("self", 1)]
+print([forker.run_program(job, is_python=True).status for job in jobs])"""
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"[0, 1]\n"

@@ -98,7 +98,8 @@ def run_python(command: list[str]) -> None:
     sys.stdin = sys.__stdin__ = _stream(0, "r", sys.stdin.errors)  # type: ignore[misc]
     sys.stdout = sys.__stdout__ = _stream(1, "w", sys.stdout.errors)  # type: ignore[misc]
     sys.stderr = sys.__stderr__ = _stream(2, "w", sys.stderr.errors)  # type: ignore[misc]
-    sys.setrecursionlimit(sys.getrecursionlimit() + 3)  # This module's frames.
+    own_frames = 2 if sys.version_info >= (3, 12) else 3  # Earlier releases count `exec` too.
+    sys.setrecursionlimit(sys.getrecursionlimit() + own_frames)
     vars(main)["__builtins__"] = sys.modules["builtins"]
     if "-c" in command:
         exec(command[-1], vars(main))
