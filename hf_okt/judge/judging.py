@@ -74,10 +74,10 @@ class Judge:
             second: list[Result] = []
             if tests := open_tests(problem, harness):
                 bench = self._bench_for(problem, harness, tests)
-                # Each run has its own entries in the cache, and its own sandboxes.
+                # Each run has its own entries in the cache.
                 again = dataclasses.replace(bench, toolchain=key_of(bench.toolchain, "second run"))
-                [first] = self._results([(bench, problem, problem.reference or "")])
-                [second] = self._results([(again, problem, problem.reference or "")])
+                runs = [(each, problem, problem.reference or "") for each in (bench, again)]
+                first, second = self._results(runs, many=False)
             self._expectations[problem] = expectations(problem, harness, first, second)
         return self._expectations[problem]
 
@@ -90,7 +90,7 @@ class Judge:
             except UserError as error:
                 raise UserError(f"Problem {problem.id!r} cannot be judged: {error}.") from error
         distinct = list(dict.fromkeys(programs))
-        found = self._results([(benches[problem], problem, code) for problem, code in distinct], show_progress=True)
+        found = self._results([(benches[problem], problem, code) for problem, code in distinct], many=True)
         judgements = {}
         for (problem, code), results in zip(distinct, found, strict=True):
             left_out, remaining = self.expectations(problem).left_out, iter(results)
@@ -100,16 +100,16 @@ class Judge:
             judgements[problem, code] = judgement_of(in_order)
         return [judgements[program] for program in programs]
 
-    def _results(
-        self, programs: Sequence[tuple[Bench, Problem, str]], show_progress: bool = False
-    ) -> list[list[Result]]:
+    def _results(self, programs: Sequence[tuple[Bench, Problem, str]], many: bool) -> list[list[Result]]:
+        """Only many programs are worth a progress bar, and sandboxes that stay open."""
         cancelled = threading.Event()
         runners: dict[tuple[int, int], Runner] = {}
 
         def judge(bench: Bench, code: str) -> tuple[list[Result], int]:
             own = threading.get_ident(), id(bench.language)
             if own not in runners:
-                runners[own] = WarmRunner(bench.language) if self._sandboxed else Runner(bench.language, self._execute)
+                warm = many and self._sandboxed
+                runners[own] = WarmRunner(bench.language) if warm else Runner(bench.language, self._execute)
             return bench.results(code, runners[own], self._cache, cancelled.is_set)
 
         pool = ThreadPoolExecutor(self._workers)
@@ -117,7 +117,7 @@ class Judge:
             try:
                 futures = [pool.submit(judge, bench, code) for bench, _, code in programs]
                 finished = as_completed(futures)
-                bar = tqdm(finished, "Judging", len(futures), unit="program", mininterval=1, disable=not show_progress)
+                bar = tqdm(finished, "Judging", len(futures), unit="program", mininterval=1, disable=not many)
                 for future in bar:
                     future.result()
             finally:

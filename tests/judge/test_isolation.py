@@ -3,7 +3,10 @@
 import os
 import subprocess
 import sys
+import time
+import uuid
 
+import psutil
 import pytest
 
 from hf_okt.judge import Judge, Verdict
@@ -235,3 +238,20 @@ os.setgid(54321); os.setuid(54321)
 jobs = [Job(["python3", "-c", f"open('/proc/{pid}/mem')"], Limits()) for pid in ("self", 1)]
 print([forker.run_program(job, is_python=True).status for job in jobs])"""
     assert subprocess.check_output([sys.executable, "-c", script]) == b"[0, 1]\n"
+
+
+def test_a_program_in_the_open_sandbox_ends_when_the_judge_is_killed(forker):
+    marker = f"sleeper-{uuid.uuid4().hex}"
+    script = f"""from hf_okt.judge.languages import load_languages
+from hf_okt.judge.sandbox import Job, Limits
+from hf_okt.judge.warm.forking import Forker
+code = "import os; os.execlp('sleep', '{marker}', '60')"
+Forker(load_languages(None)["python"]).run_program(Job(["python3", "-c", code], Limits(wall_seconds=60)), True)"""
+    with subprocess.Popen([sys.executable, "-c", script]) as judge:
+        sleepers = []
+        while not sleepers and judge.poll() is None:
+            time.sleep(0.1)
+            sleepers = [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == [marker, "60"]]
+        judge.kill()
+    assert sleepers
+    assert psutil.wait_procs(sleepers, timeout=30)[1] == []
