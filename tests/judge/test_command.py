@@ -234,7 +234,7 @@ def test_samples_are_judged_with_a_file_of_one_problem(run, tmp_path, name):
 
 
 def test_a_users_own_column_named_samples_stops_nothing(course, run, tmp_path):
-    data = write_lines(tmp_path / "log.jsonl", [{"student": "a", "problem": "double", "code": RIGHT, "samples": 12}])
+    data = write_lines(tmp_path / "log.jsonl", [{"student": "a", "problem": "double", "code": RIGHT, "Samples": 12}])
     counts, _, warnings = run(data, "--tests_from", course({"code": RIGHT}))
     assert (counts["judged"], "samples" in counts) == (1, False)
     assert "`samples` is not judged" in warnings

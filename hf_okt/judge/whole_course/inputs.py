@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hf_okt.core.data.raw_data import warn
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.io.writing import RECORD_SUFFIXES
+from hf_okt.core.io.archives import is_archive
 from hf_okt.core.tables import cells
-from hf_okt.core.tables.columns import MissingColumns
+from hf_okt.core.tables.columns import MissingColumns, plain_name
 from hf_okt.core.tables.table import read_table
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course, Problem
@@ -56,9 +56,10 @@ def _problems(source: str, reading: ReadingArguments) -> dict[str, Problem]:
 
 def read_samples(course: Course) -> dict[str, list[str]]:
     """By submission id, the `samples` column of a course that is one file of predictions."""
-    path = Path(course.source)
-    has_samples = any("samples" in unread for unread in course.unread_columns.values())
-    if not (has_samples and path.suffix.lower() in RECORD_SUFFIXES and path.is_file()):
+    if not any(plain_name(name) == "samples" for unread in course.unread_columns.values() for name in unread):
+        return {}
+    if not (path := Path(course.source)).is_file() or is_archive(path):
+        warn("the column `samples` is judged only where --data is the table itself.")
         return {}
     try:
         names = dict.fromkeys(("submission", "student", "problem", "code", "samples"), ())
