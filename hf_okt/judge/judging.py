@@ -33,7 +33,7 @@ _DESCRIBE = f"""
 found=$(command -v "$1") || exit {_NOT_FOUND}
 shift
 stat -L -c "%n %s %Y" "$found" "$@"
-"$found" --version
+version=$("$found" --version) && echo "$version"
 exit 0
 """
 

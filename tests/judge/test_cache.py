@@ -40,6 +40,11 @@ def test_a_second_run_executes_only_new_programs_and_says_the_same(anew, double)
     assert anew(double, [*PROGRAMS, "def f(n): return 0"])[1] == (1, 3)
 
 
+@pytest.mark.parametrize("language", ["c", "java", "javascript"])
+def test_every_toolchain_is_recognised_the_next_time(anew, problem, language):
+    assert [anew(problem(language, ("", "")), ["("])[1] for _ in range(2)] == [(1, 1), (0, 0)]
+
+
 @pytest.mark.parametrize("edited", [TestCase("last", "4", "16"), TestCase("last", "2", "0")])
 def test_editing_one_test_reruns_that_test_alone(anew, double, edited):
     anew(double, PROGRAMS[:3])

@@ -16,7 +16,7 @@ QUOTING = {
         f"def f(): return '{WHO}'",
         "def f(): return 'by\\nZoë\\tOyelaran'",
         f"def f(): raise ValueError('{WHO}')",
-        "class Oyelaran(Exception): pass\ndef f(): raise Oyelaran",
+        "class ZoeOyelaran(Exception): pass\ndef f(): raise ZoeOyelaran",
         f"def f(: # {WHO}",
         *(f"def f(): return '{' ' * padding}{WHO}'" for padding in range(255, 300, 5)),
     ],
