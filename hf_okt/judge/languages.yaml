@@ -56,6 +56,7 @@ python:
     files:
       solution.py: "{{ code }}"
       call.py: "{% include 'call.py.jinja' %}"
+      calls.txt: "{% for input in inputs %}solution.{{ function }}({{ input }}\n){{ mark }}{% endfor %}"
     run: [python3, -B, call.py]
 
 java:

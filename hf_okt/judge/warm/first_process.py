@@ -13,7 +13,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 # From linux/prctl.h and linux/seccomp.h.
@@ -25,7 +25,7 @@ class _Filter(ctypes.Structure):
     _fields_ = (("instructions", ctypes.c_ushort), ("program", ctypes.c_char_p))
 
 
-def serve() -> dict[str, Any]:
+def serve(channel: socket.socket) -> dict[str, Any]:
     """Returns only in a child whose job is a Python program."""
     libc = ctypes.CDLL(None)
     libc.prctl.argtypes = (ctypes.c_int, ctypes.c_ulong, ctypes.c_void_p, ctypes.c_ulong, ctypes.c_ulong)
@@ -33,11 +33,6 @@ def serve() -> dict[str, Any]:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if os.getpid() != 1 or libc.prctl(_SET_DUMPABLE, 0, None, 0, 0):
         sys.exit("This must be the first process of a sandbox.")
-    sys.path.pop(0)
-    for name in _OFTEN_IMPORTED:
-        __import__(name)
-    compile("", "", "exec")  # The first call builds the syntax tree's types, which takes longer than a test.
-    channel = socket.socket(fileno=os.dup(0))
     gc.freeze()
     channel.send(b"\0")
     while files := socket.recv_fds(channel, 1, 4)[1]:
@@ -64,7 +59,7 @@ def _start(files: list[int], libc: ctypes.CDLL) -> dict[str, Any]:
         os.close(file)
     for stream in range(3):
         os.dup2(files[stream], stream)
-    os.closerange(3, max(files) + 1)
+    os.closerange(3, 256)
     libc.prctl(_SET_DUMPABLE, 1, None, 0, 0)
     for name, bounds in job["resources"].items():
         resource.setrlimit(getattr(resource, f"RLIMIT_{name.upper()}"), bounds)
@@ -89,15 +84,11 @@ def _empty_sandbox() -> None:
         os.unlink(name)  # noqa: PTH108
 
 
-def run_python(command: list[str]) -> None:
+def run_python(command: list[str], precompiled: dict[bytes, CodeType]) -> None:
     """Do as `python3 OPTIONS -c CODE` or `python3 OPTIONS SCRIPT ARGUMENTS` would."""
     main = sys.modules["__main__"] = ModuleType("__main__")
     folder = os.getcwd()  # noqa: PTH109
     sys.path.insert(0, folder)
-    # The interpreter made its own streams for a socket and for /dev/null.
-    sys.stdin = sys.__stdin__ = _stream(0, "r", sys.stdin.errors)  # type: ignore[misc]
-    sys.stdout = sys.__stdout__ = _stream(1, "w", sys.stdout.errors)  # type: ignore[misc]
-    sys.stderr = sys.__stderr__ = _stream(2, "w", sys.stderr.errors)  # type: ignore[misc]
     own_frames = 2 if sys.version_info >= (3, 12) else 3  # Earlier releases count `exec` too.
     sys.setrecursionlimit(sys.getrecursionlimit() + own_frames)
     vars(main)["__builtins__"] = sys.modules["builtins"]
@@ -107,8 +98,22 @@ def run_python(command: list[str]) -> None:
     sys.argv = [word for word in command[1:] if not word.startswith("-")]
     main.__file__ = f"{folder}/{sys.argv[0]}"
     with open(main.__file__, "rb") as script:  # noqa: PTH123
-        code = compile(script.read(), main.__file__, "exec")
-    exec(code, vars(main))
+        source = script.read()
+    exec(precompiled.get(source) or compile(source, main.__file__, "exec"), vars(main))
+
+
+def _prepare_python() -> dict[bytes, CodeType]:
+    """Do once what every Python program would. Gives the code of the judge's driver, which is the first argument."""
+    sys.path.pop(0)
+    for name in _OFTEN_IMPORTED:
+        __import__(name)
+    # A stream remembers what kind of file it was made for, so these are made for a file and for pipes.
+    for number, file in enumerate([os.open(sys.executable, os.O_RDONLY), os.pipe()[1], os.pipe()[1]]):
+        os.dup2(file, number)
+    sys.stdin = sys.__stdin__ = _stream(0, "r", sys.stdin.errors)  # type: ignore[misc]
+    sys.stdout = sys.__stdout__ = _stream(1, "w", sys.stdout.errors)  # type: ignore[misc]
+    sys.stderr = sys.__stderr__ = _stream(2, "w", sys.stderr.errors)  # type: ignore[misc]
+    return {sys.argv[1].encode(): compile(sys.argv[1], "call.py", "exec")}
 
 
 def _stream(number: int, mode: str, errors: Any) -> Any:
@@ -117,4 +122,6 @@ def _stream(number: int, mode: str, errors: Any) -> Any:
 
 
 if __name__ == "__main__":
-    run_python(serve()["command"])
+    judge = socket.socket(fileno=os.dup(0))
+    precompiled = _prepare_python()
+    run_python(serve(judge)["command"], precompiled)

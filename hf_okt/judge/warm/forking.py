@@ -20,7 +20,9 @@ class Forker(Resident):
     """Each method gives None where the job needs a sandbox of its own."""
 
     def __init__(self, language: Language) -> None:
-        command = [PYTHON, "-B", "-c", Path(__file__).with_name("first_process.py").read_text(encoding="utf-8")]
+        driver = language.sources("", "", []).get("call.py", b"") if language.built_in_compiler == PYTHON else b""
+        source = Path(__file__).with_name("first_process.py").read_text(encoding="utf-8")
+        command = [PYTHON, "-B", "-c", source, driver.decode()]
         super().__init__(Job(command, LIFELONG_LIMITS, environment=language.environment, mounts=language.mounted_paths))
 
     def run_program(self, job: Job, is_python: bool) -> Execution | None:
