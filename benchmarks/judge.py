@@ -22,7 +22,7 @@ from contest import Contender, note, parser_for, show
 ROOT = Path(__file__).parents[1]
 RELEASE = "4d3ac46"
 TURNS, TESTS = 2, 10
-PROGRAMS = {"python": 320, "java": 80, "c": 700}
+PROGRAMS = {"python": 240, "java": 48, "c": 600}
 
 # Each adds up the even numbers of a list.
 PYTHON = """def total(values):
