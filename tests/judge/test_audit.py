@@ -60,6 +60,8 @@ def test_programs_that_do_not_compile_are_no_evidence_that_tests_agree():
     outcomes = [[1, 1]] * 20 + [[0, 0]] * 20
     assert kinds(logged(outcomes, error=[None] * 20 + ["compile"] * 20)) == []
     assert kinds(logged(outcomes, error=[None] * 20 + ["wrong output"] * 20)) == [("always_agree", ("t0", "t1"))]
+    assert kinds(logged(outcomes, error=[None] * 39 + ["compile"])) == [("always_agree", ("t0", "t1"))]
+    assert kinds(logged(outcomes)) == []
 
 
 def test_tests_with_one_input_are_found_without_any_outcome():

@@ -15,6 +15,7 @@ FEWEST_STUDENTS = 10
 """Of fewer, nothing is concluded."""
 _FEWEST_ON_EACH_SIDE = 5
 _SIGNIFICANCE = 0.01
+_WRONG_ANSWERS = ["wrong output", "presentation"]
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,14 @@ def audit_tests(course: Course, judgements: Mapping[str, Judgement] | None = Non
 
 def _record(problem: Problem, rows: pd.DataFrame, judgements: Mapping[str, Judgement]) -> _Record:
     outcomes, students, answered, own = [], [], [], []
+    # A log that names errors may name none for a wrong answer.
+    wrong_answers = [*_WRONG_ANSWERS, None] if rows["error"].notna().any() else _WRONG_ANSWERS
     for row in rows.itertuples():
         judgement = judgements.get(row.submission)
         tests = judgement.outcomes if judgement else row.tests
         compiled = judgement.compiled if judgement else row.error != "compile"
         if tests and compiled:
-            wrong = Verdict.WRONG_ANSWER in judgement.verdicts if judgement else row.error == "wrong output"
+            wrong = Verdict.WRONG_ANSWER in judgement.verdicts if judgement else row.error in wrong_answers
             outcomes.append(tests)
             students.append(row.student)
             answered.append(wrong or 1 in tests)
