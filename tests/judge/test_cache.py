@@ -2,12 +2,14 @@ import dataclasses
 import os
 import sqlite3
 import stat
+import tempfile
 from contextlib import closing
 
 import pytest
 
 from hf_okt.courses.course import TestCase
 from hf_okt.judge import Judge, Verdict
+from hf_okt.judge.cache import cache_folder
 from hf_okt.judge.process import Execution
 from hf_okt.judge.runner import Runner
 from hf_okt.judge.warm.runner import WarmRunner
@@ -176,3 +178,7 @@ def test_no_program_can_reach_the_cache(anew, problem, double, own_cache, tmp_pa
     assert anew(double, languages=str(tmp_path / "mine.yaml"))[1] == (4, 12)
     assert "keeps no cache" in caplog.text
     assert {path: path.read_bytes() for path in own_cache.iterdir()} == before
+
+
+def test_the_suite_keeps_its_cache_in_a_temporary_folder():
+    assert cache_folder().is_relative_to(tempfile.gettempdir())
