@@ -50,7 +50,19 @@ def test_only_accepted_passes_and_a_compile_error_fails_every_test(read):
         | submission("year-1/lab02/ex01/stu_1/sub_4", None)
     )
     assert list(course.submissions["tests"]) == [[1, 0], [0, 0], [None, 0]]
+    assert list(course.submissions["error"]) == ["presentation", "compile", "timeout"]
     assert course.skipped.total() == 1
+
+
+def test_a_crash_gives_the_error_and_a_wrong_answer_gives_none(read):
+    crash = "@@ ex01_1: Command terminated by signal (11: SIGSEGV)\n"
+    course = read(
+        submission("year-1/lab02/ex01/stu_1/sub_1", "- ex01_0: Wrong Answer\n" + crash)
+        | submission("year-1/lab02/ex01/stu_1/sub_2", "! ex01_0: Presentation Error\n- ex01_1: Wrong Answer\n")
+        | submission("year-1/lab02/ex01/stu_1/sub_3", "+ ex01_0: Accepted\n+ ex01_1: Accepted\n")
+    )
+    assert list(course.submissions["error"]) == ["SIGSEGV", None, None]
+    assert list(course.submissions["message"])[1:] == ["ex01_0: Presentation Error\nex01_1: Wrong Answer", None]
 
 
 def test_time_is_the_curriculums_and_attempts_are_ties(read):

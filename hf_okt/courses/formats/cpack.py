@@ -14,12 +14,14 @@ from hf_okt.core.io.archives import Files
 from hf_okt.core.tables.sheet import Skipped
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course, Problem, TestCase
+from hf_okt.courses.reader_parts.failures import COMPILE, PRESENTATION, error_in
 
 _PROGRAM = re.compile(
     r"(?P<root>(?:.*/)?)all_submissions/(?P<id>(?P<term>year-(?P<year>\d+))/"
     r"(?P<problem>lab(?P<lab>\d+)/ex(?P<exercise>\d+))/(?P<student>[^/]+)/sub_\d+)/[^/]+\.c"
 )
 _VERDICT = re.compile(r"^(?:[-+!]|@@) (ex\d+_\d+): (.*?)\s*$", re.MULTILINE)
+_NOT_COMPILED = "- Compile Time Error"
 _HEADING = re.compile(r"^#+ +(.*)\n", re.MULTILINE)
 # The compiler's flags are in the data set's README; its logs imply the rest.
 _HARNESS = json.dumps({"language": "c90", "compare": "exact", "cpu_seconds": 1})
@@ -40,6 +42,7 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
         if verdict_file not in files:
             unjudged.append(match[0])
             continue
+        log = files.text(verdict_file, arguments.encoding)
         rows.append(
             {
                 "submission": match["id"],
@@ -47,8 +50,9 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
                 "problem": match["problem"],
                 "code": files.text(match[0], arguments.encoding),
                 "time": int(match["year"]) * 10_000 + int(match["lab"]) * 100 + int(match["exercise"]),
-                "tests": _outcomes(files.text(verdict_file, arguments.encoding), problems[match["problem"]]),
+                "tests": _outcomes(log, problems[match["problem"]]),
                 "term": match["term"],
+                **_failure(log),
             }
         )
     skipped = [Skipped("no verdict file beside the program", str(files.path), "file", unjudged)]
@@ -57,10 +61,22 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
 
 
 def _outcomes(log: str, problem: Problem) -> list[int | None]:
-    if "- Compile Time Error" in log:
+    if _NOT_COMPILED in log:
         return [0] * len(problem.tests)
     passed = {name: int(verdict == "Accepted") for name, verdict in _VERDICT.findall(log)}
     return [passed.get(test.name) for test in problem.tests]
+
+
+def _failure(log: str) -> dict[str, str | None]:
+    """The first crash or limit gives the kind. It is `presentation` only where no test failed in another way."""
+    if _NOT_COMPILED in log:
+        return {"error": COMPILE, "message": None}
+    failed = {name: verdict for name, verdict in _VERDICT.findall(log) if verdict != "Accepted"}
+    kinds = list(map(error_in, failed.values()))
+    if set(kinds) != {PRESENTATION}:
+        kinds = [kind for kind in kinds if kind not in (None, PRESENTATION)]
+    message = "\n".join(f"{name}: {verdict}" for name, verdict in failed.items())
+    return {"error": next(iter(kinds), None), "message": message or None}
 
 
 def _problem(files: Files, root: str, problem: str, encoding: str) -> Problem:
