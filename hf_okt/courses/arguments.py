@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hf_okt.core.arguments import check_choices, option
 from hf_okt.core.data.arguments import SourceArguments
 from hf_okt.core.errors import UserError
+from hf_okt.core.tables.times import DATE_ORDER_HELP, DAY_FIRST, MONTH_FIRST
 from hf_okt.courses.course import CLOCK, ORDER
 
 NEVER_STORED = ("problem_files", "trust_pickle")
@@ -20,6 +21,7 @@ class ReadingArguments(SourceArguments):
     language: str | None = option(None, "The programming language of the problems that name none.")
     max_score: float | None = option(None, "The full score, where scores are points or out of 100.")
     date_format: str | None = option(None, "How dates are written, where they read two ways, as in %%d/%%m/%%Y.")
+    date_order: str | None = option(None, DATE_ORDER_HELP, choices=[DAY_FIRST, MONTH_FIRST])
     time_kind: str | None = option(
         None,
         "Whether times are seconds on a clock, or only an order. By default, their size tells.",
@@ -28,7 +30,6 @@ class ReadingArguments(SourceArguments):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.time_kind is not None:
-            check_choices(self, "time_kind")
+        check_choices(self, *(name for name in ("date_order", "time_kind") if getattr(self, name) is not None))
         if self.max_score is not None and not 0 < self.max_score < math.inf:
             raise UserError(f"--max_score {self.max_score} must be a number above 0, such as 100.")

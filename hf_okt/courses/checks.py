@@ -1,6 +1,5 @@
 """Warn of what would spoil a study of a course that was read without fault."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from statistics import median
@@ -23,7 +22,6 @@ _SHARED_BY = 0.8
 def study_warnings(course: Course, max_length: int) -> list[str]:
     table = course.submissions
     return [
-        *_alike_ids(table),
         *_order(course),
         *_attempts(table),
         *_duplicates(table),
@@ -31,18 +29,6 @@ def study_warnings(course: Course, max_length: int) -> list[str]:
         *_starter_code(course),
         *_too_long(course, max_length),
     ]
-
-
-def _alike_ids(table: pd.DataFrame) -> Iterator[str]:
-    for column in ("student", "problem", "term"):
-        spellings: dict[str, list[str]] = {}
-        for name in table[column].dropna().unique():
-            spellings.setdefault(" ".join(unicodedata.normalize("NFKC", name).casefold().split()), []).append(name)
-        if alike := [name for names in spellings.values() if len(names) > 1 for name in names]:
-            yield (
-                f"Similar ids: {column}s that differ only in letter case, spaces or how a letter is stored "
-                f"({listing(alike, 6)}) count as different. If they are the same, spell them alike."
-            )
 
 
 def _order(course: Course) -> Iterator[str]:
@@ -57,7 +43,7 @@ def _order(course: Course) -> Iterator[str]:
             f"No usable order: nothing is known to precede {without_history:,} of the {later:,} submissions that are "
             "not a student's first, so they have no history. Export times to the second."
         )
-    if not course.timed:
+    if not course.timed and not course.guesses:
         yield (
             f"No times: submissions go by {course.order}. If that is not the order in which students worked, the "
             "model sees their future. Nothing compares across students."

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.errors import UserError, listing
+from hf_okt.core.tables.guesses import GUESSED_ORDERS, guessed_order
 from hf_okt.core.tables.sheet import Skipped, tally
 
 SUBMISSION_COLUMNS = (
@@ -84,6 +85,8 @@ class Course:
     """For each table that was read, its other columns."""
     time_kind: str = ""
     """`CLOCK` where times are seconds since 1970, else `ORDER`. If a reader does not say, their size decides."""
+    date_order: str | None = None
+    """Whether its dates had the day or the month first, where they had either."""
 
     def __post_init__(self) -> None:
         self.skipped = self.skipped or tally(self.skipped_rows)
@@ -103,6 +106,13 @@ class Course:
     @property
     def has_clock(self) -> bool:
         return self.time_kind == CLOCK
+
+    @property
+    def guesses(self) -> list[str]:
+        """What the reader fell back on. Every result rests on it, so `read_course` also puts it among the warnings."""
+        if self.timed or not self.order.startswith(GUESSED_ORDERS):
+            return []
+        return [guessed_order(self.order, next(iter(self.unread_columns.values()), []))]
 
     def counts(self) -> dict[str, Any]:
         outcomes = Counter(outcome for tests in self.submissions["tests"] for outcome in tests or ())
@@ -127,6 +137,7 @@ class Course:
             warnings=self.warnings,
             skipped_rows=self.skipped_rows,
             skipped=self.skipped,
+            date_order=self.date_order,
         )
 
 

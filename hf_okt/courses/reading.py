@@ -1,6 +1,8 @@
 """Recognise a course's format and call its reader."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,21 +10,25 @@ import pandas as pd
 
 from hf_okt.core.data.export import is_hub_id, locate
 from hf_okt.core.errors import UserError
-from hf_okt.core.io.archives import Files, archive_stem, is_archive
+from hf_okt.core.io.archives import Files, archive_stem, holds_files, is_archive
+from hf_okt.core.io.databases import SIGNATURE, is_database
 from hf_okt.core.tables.columns import MissingColumns
-from hf_okt.core.tables.table import Source
+from hf_okt.core.tables.table import TABLE_SUFFIXES, Source
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import CLOCK, Course
 from hf_okt.courses.formats import (
     cpack,
+    dodona,
+    downloads,
     exported,
     folders,
     gradescope,
     introclass,
-    prairielearn,
+    nbgrader,
     progsnap2,
     research,
     tables,
+    vpl,
 )
 
 if TYPE_CHECKING:
@@ -30,14 +36,31 @@ if TYPE_CHECKING:
 
 # These bring their own problems, and are recognised first: their folders may also hold a table named submissions.
 _COMPLETE = {"export": exported, "cpack": cpack, "introclass": introclass}
-# Each of these is known by one file. The one nearest the top decides, and of equals the first listed.
-_MARKED = {"progsnap2": progsnap2, "gradescope": gradescope, "tables": tables}
-_OF_FILES = {**_COMPLETE, **_MARKED, "prairielearn": prairielearn, "folders": folders}
-_OF_ONE_TABLE = {"tables": tables, "prairielearn": prairielearn, "research": research}
-FORMATS = tuple(_OF_FILES | _OF_ONE_TABLE)
+# Each of these is known by the names of its files. The one nearest the top decides, and of equals the first listed.
+_MARKED = {
+    "progsnap2": progsnap2,
+    "gradescope": gradescope,
+    "tables": tables,
+    "dodona": dodona,
+    "vpl": vpl,
+    "nbgrader": nbgrader,
+}
+_OF_FILES: dict[str, Callable[[Files, ReadingArguments], Course]] = {
+    **{name: reader.read for name, reader in (_COMPLETE | _MARKED).items()},
+    **{name: partial(downloads.read_folder, name) for name in downloads.SYSTEMS},
+    "per_test": tables.read,
+    "folders": folders.read,
+    "research": research.read,
+}
+_OF_ONE_TABLE: dict[str, Callable[[Source, ReadingArguments, str], Course]] = {
+    **dict.fromkeys(("tables", "per_test"), tables.read_source),
+    **{name: partial(downloads.read_one, name) for name in downloads.SYSTEMS},
+    "research": research.read_source,
+}
+FORMATS = tuple(_OF_FILES)
 _ARCHIVE_DEPTH = 2
 _LATEST_SECOND = 1e10
-_GIT = "codestates/.git"
+_REPOSITORIES = "codestates"
 
 
 def read_course(arguments: ReadingArguments, table: "pd.DataFrame | Dataset | None" = None) -> Course:
@@ -50,6 +73,7 @@ def read_course(arguments: ReadingArguments, table: "pd.DataFrame | Dataset | No
     if arguments.time_kind == CLOCK and not (course.timed and course.submissions["time"].abs().max() < _LATEST_SECOND):
         raise UserError(f"--time_kind clock: {course.source} has no `time` column in seconds. Give --time_kind order.")
     course.time_kind = arguments.time_kind or course.time_kind
+    course.warnings += course.guesses
     return course
 
 
@@ -65,11 +89,12 @@ def _read_data(arguments: ReadingArguments) -> Course:
         course = exported.read(Files(path), arguments)
         course.source = arguments.data
         return course
-    if path.is_dir() or is_archive(path):
-        return _read_files(Files(path, _GIT), arguments)
+    if holds_files(path):
+        return _read_files(Files(path, _REPOSITORIES), arguments)
     if progsnap2.is_main_table(path.name) and arguments.format in (None, "progsnap2"):
-        return progsnap2.read(Files(path.parent, _GIT, ("codestates", "linktables")), arguments, only=path.name)
-    if path.suffix.lower() in research.PICKLE_SUFFIXES:
+        files = Files(path.parent, _REPOSITORIES, ("codestates", "linktables"))
+        return progsnap2.read(files, arguments, only=path.name)
+    if research.is_pickle(path):
         return research.read_source(path, arguments, str(path))
     return _read_table(path, arguments, str(path))
 
@@ -78,27 +103,31 @@ def _read_table(source: Source, arguments: ReadingArguments, name: str) -> Cours
     if arguments.format:
         if arguments.format not in _OF_ONE_TABLE:
             raise UserError(f"--format {arguments.format} takes a folder or an archive, which {name} is not.")
-        return _OF_ONE_TABLE[arguments.format].read_source(source, arguments, name)
+        return _OF_ONE_TABLE[arguments.format](source, arguments, name)
     try:
         return tables.read_source(source, arguments, name)
     except MissingColumns:
-        with suppress(MissingColumns):
-            return prairielearn.read_source(source, arguments, name)
+        for system in downloads.SYSTEMS:
+            with suppress(MissingColumns):
+                return downloads.read_one(system, source, arguments, name)
         raise
 
 
 def _read_files(files: Files, arguments: ReadingArguments) -> Course:
-    if arguments.format and arguments.format not in _OF_FILES:
-        raise UserError(f"--format {arguments.format} takes one file, which {files.path} is not.")
     name = arguments.format or next((name for name, reader in _COMPLETE.items() if reader.recognises(files)), None)
     if name is None and folders.names_fields(arguments.pattern):
         name = "folders"
-    if name not in (*_COMPLETE, "folders", "tables"):
+    if name not in (*_COMPLETE, "folders", "tables", "per_test", "research"):
         _open_exports(files)
     if name := name or _nearest_marked(files):
-        return _OF_FILES[name].read(files, arguments)
-    with suppress(prairielearn.NotPrairieLearn):
-        return prairielearn.read(files, arguments)
+        return _OF_FILES[name](files, arguments)
+    for system in downloads.SYSTEMS:
+        with suppress(MissingColumns):
+            return downloads.read_folder(system, files, arguments)
+    if any(map(research.is_pickle, [*files, files.path.stem])):
+        return research.read(files, arguments)
+    if len(files) == 1 and min(files).lower().endswith(TABLE_SUFFIXES):
+        return _read_table(files.source(min(files)), arguments, str(files.path))
     raise UserError(
         f"--data {files.path} holds no course in a known format ({', '.join(_OF_FILES)}). Name its table "
         "submissions.csv, give the table itself, or say where its programs lie: --pattern '{problem}/{student}/*.py'."
@@ -117,3 +146,7 @@ def _open_exports(files: Files) -> None:
     near = [name for name in filter(is_archive, files) if name.count("/") < _ARCHIVE_DEPTH]
     for name in [name for name in near if not name.startswith(exports) and not files.under(f"{archive_stem(name)}/")]:
         files.open_archive(name)
+    if not _nearest_marked(files):
+        databases = [name for name in files if is_database(name) and files[name].startswith(SIGNATURE)]
+        if len(databases) == 1:
+            files.open_database(databases[0])

@@ -9,11 +9,15 @@ import pandas as pd
 
 from hf_okt.core.errors import UserError
 from hf_okt.core.tables import cells
+from hf_okt.core.tables.day_numbers import refuse_days
 from hf_okt.core.tables.table import Table
-from hf_okt.core.tables.times import read_times
+from hf_okt.core.tables.times import with_times
+from hf_okt.drift.arguments import DataArguments
 
 MAX_PERIODS = 300
 UNITS = {"year": "%Y", "month": "%Y-%m"}
+FINE_UNITS = {"week": "%G-W%V", "day": "%Y-%m-%d"}
+"""A table's own column of such a name comes first."""
 _MONTHS = ("%Y-%m", "%Y/%m", "%Y.%m", "%m-%Y", "%m/%Y", "%m.%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y")
 _COARSE = {"%Y": "year", **dict.fromkeys(_MONTHS, "month")}
 # Dates that look like numbers: 20240314, and seconds or milliseconds since 1970.
@@ -28,27 +32,29 @@ _NUMBERED = (
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-Times = list[float | None]
 
-
-def read_periods(table: Table, period: str | None, date_format: str | None) -> tuple[Times, list[str | None]]:
-    """A time is seconds since 1970 where the column `time` holds dates, and otherwise a number that orders rows."""
+def read_periods(table: Table, arguments: DataArguments) -> tuple[Table, list[str | None]]:
+    """The table's `time` becomes seconds since 1970 where it holds dates, and otherwise a number that orders rows."""
+    period = arguments.period
     names = [None if cells.is_absent(name) else name for name in table.whole_ids("time")]
-    times, finest = _times(table, names, date_format)
-    if period and period not in UNITS:
-        return times, table.whole_ids(period)
-    if period and any(names) and finest not in (period, "month", "day"):
+    is_unit = period in UNITS or (period in FINE_UNITS and period not in table.found)
+    own = table.whole_ids(period) if period and not is_unit else None
+    table, finest = _with_times(table, names, arguments)
+    if own is not None:
+        return table, own
+    if not finest and all(_DAY_NUMBER.fullmatch(name) for name in names if name):
+        raise UserError(
+            f"{table.name}: times such as {next(filter(None, names))} may be a spreadsheet's numbers for days. "
+            "Format the column as dates, or name the column of periods with --period."
+        )
+    if period and any(names) and finest not in (period, "day") and (period, finest) != ("year", "month"):
         raise UserError(f"--period {period}: the times of {table.name} do not tell the {period}. Leave the flag out.")
     if not finest:
-        if all(_DAY_NUMBER.fullmatch(name) for name in names if name):
-            raise UserError(
-                f"{table.name}: times such as {next(filter(None, names))} may be a spreadsheet's numbers for days. "
-                "Format the column as dates, or name the column of periods with --period."
-            )
-        return times, names
-    form = UNITS[period or ("month" if finest == "month" else "year")]
+        return table, names
+    times = table.cells("time")
+    form = (UNITS | FINE_UNITS)[period or ("month" if finest == "month" else "year")]
     spelt = {time: (_EPOCH + timedelta(seconds=time)).strftime(form) for time in set(times) if time is not None}
-    return times, [None if time is None else spelt[time] for time in times]
+    return table, [None if time is None else spelt[time] for time in times]
 
 
 def spans_of(rows: pd.DataFrame) -> pd.DataFrame:
@@ -62,23 +68,23 @@ def shared_labels(rows: pd.DataFrame) -> list[str]:
     return list(periods.index[periods == rows["period"].nunique()])
 
 
-def _times(table: Table, names: list[str | None], date_format: str | None) -> tuple[Times, str | None]:
+def _with_times(table: Table, names: list[str | None], arguments: DataArguments) -> tuple[Table, str | None]:
     """The times and, if they are dates, the finest unit that they give."""
     given = set(filter(None, names))
 
     def all_like(pattern: str) -> bool:
         return all(re.fullmatch(pattern, name, re.ASCII) for name in given)
 
-    def looked_up(times: Mapping[str, float]) -> Times:
-        return [times[name] if name else None for name in names]
+    def looked_up(times: Mapping[str, float]) -> Table:
+        return table.having("time", [times[name] if name else None for name in names]) if given else table
 
-    if date_format:
-        return read_times(table, "time", date_format), "day"
+    if arguments.date_format:
+        return with_times(table, "time", arguments.date_format), "day"
     for form, unit in _COARSE.items():
         with suppress(ValueError):
             return looked_up({n: datetime.strptime(n, form).replace(tzinfo=UTC).timestamp() for n in given}), unit
     if all_like(_COMPACT):
-        return read_times(table.having("time", names), "time", "%Y%m%d"), "day"
+        return with_times(table.having("time", names), "time", "%Y%m%d"), "day"
     if all_like(_DOUBTFUL):
         raise UserError(
             f"{table.name}: times such as {min(given)} may be dates. Say how to read them, as in --date_format %d%m%Y."
@@ -86,11 +92,12 @@ def _times(table: Table, names: list[str | None], date_format: str | None) -> tu
     if all_like(_SECONDS) or all_like(_MILLISECONDS):
         return looked_up({name: float(name) / (1000 if float(name) > 1e10 else 1) for name in given}), "day"
     if all(map(cells.is_number, given)):
-        return table.numbers("time"), None
+        refuse_days(table, "time", "write them as 1, 2, 3")
+        return table.having("time", table.numbers("time")), None
     if ranks := _ranks(given):
         return looked_up(ranks), None
     try:
-        return read_times(table, "time"), "day"
+        return with_times(table, "time", date_order=arguments.date_order), "day"
     except UserError as error:
         raise UserError(
             f"{error} --columns time=NAME takes another column. Names such as `Fall 2024` need a time beside them, "

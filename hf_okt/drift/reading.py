@@ -12,10 +12,11 @@ from datasets import Features, Value
 from hf_okt.core.data.export import damaged, exported_task, locate, read_export
 from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.io.archives import Files, is_archive
-from hf_okt.core.tables.table import Source, check_mapping, frame_of, only_table, read_table
+from hf_okt.core.io.archives import Files, holds_files
+from hf_okt.core.tables.columns import parse_mapping, plain_name
+from hf_okt.core.tables.table import Source, Table, check_mapping, frame_of, only_table, read_table
 from hf_okt.drift.arguments import DataArguments
-from hf_okt.drift.periods import UNITS, read_periods
+from hf_okt.drift.periods import FINE_UNITS, UNITS, read_periods
 
 FEATURES = Features({name: Value("string") for name in ("id", "text", "label", "period")} | {"time": Value("float64")})
 _FORMATS = ("table", "export")
@@ -33,7 +34,7 @@ def read_texts(arguments: DataArguments, table: Any = None, labelled: bool = Tru
     if table is not None:
         return _of_table(table, arguments, labelled)
     path = locate(arguments.data)
-    if not (path.is_dir() or is_archive(path)):
+    if not holds_files(path):
         return _of_table(path, arguments, labelled)
     files = Files(path)
     if exported_task(files) or arguments.format == "export":
@@ -41,15 +42,27 @@ def read_texts(arguments: DataArguments, table: Any = None, labelled: bool = Tru
     return _of_table(only_table(files), arguments, labelled)
 
 
-def _of_table(source: Source, arguments: DataArguments, labelled: bool) -> Reading:
-    own = [arguments.period] if arguments.period and arguments.period not in UNITS else []
+def _read(source: Source, arguments: DataArguments, labelled: bool) -> Table:
+    """A column that `--period` names is found under that name. It may be the time as well."""
+    period = None if arguments.period in UNITS else arguments.period
+    own = [period] if period else []
     columns = dict.fromkeys(own, ()) | _COLUMNS | {"time": (*_COLUMNS["time"], *own)}
-    required = list(columns) if labelled else ["text"]
+    mapped = {plain_name(theirs): ours for ours, theirs in parse_mapping(arguments.columns).items()}
+    twin = mapped.get(plain_name(period)) if period else None
+    required = list(_COLUMNS if twin or period in FINE_UNITS else columns) if labelled else ["text"]
     table = read_table(source, columns, required, mapping=arguments.columns, encoding=arguments.encoding)
     check_mapping(arguments.columns if labelled else None, list(columns), [table])
+    if period and period not in table.found and twin in table.found:
+        return table.having(period, table.cells(twin), table.found[twin])
+    return table
+
+
+def _of_table(source: Source, arguments: DataArguments, labelled: bool) -> Reading:
+    table = _read(source, arguments, labelled)
     texts = [(text or "").replace("\r\n", "\n") for text in table.text("text")]
     try:
-        times, periods = read_periods(table, arguments.period, arguments.date_format)
+        table, periods = read_periods(table, arguments)
+        times = table.cells("time")
     except UserError as error:
         if labelled:
             raise
@@ -63,7 +76,8 @@ def _of_table(source: Source, arguments: DataArguments, labelled: bool) -> Readi
         table = table.skipping([f"no {list(values)[row.argmax()]}" if row.any() else None for row in lacking])
         rows = rows[~lacking.any(axis=1)].astype({"time": float})
     warnings = [*table.warnings, *_spelt_alike(rows["label"].dropna().unique())]
-    return Reading(table.name, "table", rows, {"rows": len(rows)}, table.found, warnings, table.skipped_rows)
+    details = table.found, warnings, table.skipped_rows
+    return Reading(table.name, "table", rows, {"rows": len(rows)}, *details, date_order=table.date_order)
 
 
 def _spelt_alike(labels: Iterable[str]) -> list[str]:

@@ -15,21 +15,26 @@ from hf_okt.core.data.export import damaged, exported_task, locate, read_export
 from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.data.splits import SPELLINGS
 from hf_okt.core.errors import listing
-from hf_okt.core.io.archives import Files, is_archive
+from hf_okt.core.io.archives import Files, holds_files
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.columns import plain_name
-from hf_okt.core.tables.table import Source, Table, check_mapping, frame_of, only_table, read_table
+from hf_okt.core.tables.guesses import unread_like
+from hf_okt.core.tables.summaries import without_summaries
+from hf_okt.core.tables.table import TABLE_SUFFIXES, Source, Table, check_mapping, frame_of, only_table, read_table
 from hf_okt.grading.arguments import DataArguments
+from hf_okt.grading.semeval import is_xml, read_questions
 
 TEXTS = ["question", "desired_answer", "student_answer"]
 GRADERS = ["score_1", "score_2"]
 SCORES = ["score_avg", *GRADERS]
 FEATURES = Features({**dict.fromkeys(["answer", *TEXTS], Value("string")), **dict.fromkeys(SCORES, Value("float64"))})
 MAX_SCORE = 1e9
+# SemEval's finer labels, which its 2-way task calls incorrect.
+_INCORRECT = ("partiallycorrectincomplete", "contradictory", "irrelevant", "nondomain")
 _COLUMNS = {
-    "question": ("question_text", "prompt"),
+    "question": ("question_text", "prompt", "essay_set"),
     "desired_answer": ("reference_answer", "reference", "model_answer", "correct_answer", "expected_answer"),
-    "student_answer": ("student_response", "answer", "response", "answer_text"),
+    "student_answer": ("student_response", "answer", "response", "answer_text", "essay_text"),
     "score_avg": ("score", "grade", "mark", "marks", "points"),
     "score_1": ("score_me", "grader_1"),
     "score_2": ("score_other", "grader_2"),
@@ -45,11 +50,16 @@ def read_answers(arguments: DataArguments, table: Any = None, whole: bool = Fals
     if table is not None:
         return _of_table(table, arguments, whole)
     path = locate(arguments.data)
-    if arguments.format != "export" and not path.is_dir() and not is_archive(path):
+    if arguments.format != "export" and not holds_files(path):
+        if is_xml(path):
+            return _of_semeval({str(path): path.read_bytes()}, str(path), arguments, whole)
         return _of_table(path, arguments, whole)
     files = Files(path)
     if arguments.format == "export" or exported_task(files):
         return _of_export(files)
+    tables = [name for name in files if name.lower().endswith(TABLE_SUFFIXES) and not name.lower().endswith(".txt")]
+    if not tables and (questions := {name: files[name] for name in files if is_xml(name)}):
+        return _of_semeval(questions, str(path), arguments, whole)
     return _of_table(only_table(files), arguments, whole)
 
 
@@ -58,18 +68,30 @@ def read_requests(requests: pd.DataFrame) -> pd.DataFrame:
     return _texts(read_table(requests, dict.fromkeys(TEXTS, ()), TEXTS, name="the requests"))
 
 
-def _of_table(source: Source, arguments: DataArguments, whole: bool) -> Reading:
-    read = partial(read_table, source, required=TEXTS, mapping=arguments.columns, encoding=arguments.encoding)
+def _of_semeval(contents: dict[str, bytes], source: str, arguments: DataArguments, whole: bool) -> Reading:
+    frame, skipped = read_questions(contents, source)
+    reading = _of_table(frame, arguments, whole, source)
+    return replace(reading, format="semeval", skipped_rows=[*skipped, *reading.skipped_rows], skipped=Counter())
+
+
+def _of_table(source: Source, arguments: DataArguments, whole: bool, name: str | None = None) -> Reading:
+    required, mapping = ["question", "student_answer"], arguments.columns
+    read = partial(read_table, source, required=required, mapping=mapping, encoding=arguments.encoding, name=name)
     table = read(_COLUMNS)
     check_mapping(arguments.columns, list(_COLUMNS), [table])
+    if "desired_answer" not in table.found:
+        hint = unread_like("desired_answer", table.unread)
+        table = table.warning(f"No reference answers: an answer is graded by its question alone.{hint}")
     if whole:
         counts = Counter(map(plain_name, table.unread))
         others = {f"other {name}": [name] for name in table.unread if counts[plain_name(name)] == 1}
         table = replace(read(others | _COLUMNS), warnings=table.warnings)
         if table.unread:
             table = table.warning(f"The columns {listing(table.unread)} are not copied, since their names are alike.")
+    table = without_summaries(table, ["question"], ["desired_answer", "student_answer"])
     pairs = zip(table.text("question"), table.text("student_answer"), strict=True)
-    table = table.without([None if any(pair) else "neither question nor answer" for pair in pairs])
+    are_empty = [cells.is_absent(question) and not answer for question, answer in pairs]
+    table = table.without(["neither question nor answer" if is_empty else None for is_empty in are_empty])
     rows = _texts(table).assign(**{column: _scores(table, column) for column in SCORES})
     rows["score_avg"] = rows["score_avg"].fillna(rows[GRADERS].mean(axis=1))
     rows["answer"] = _ids(rows)
@@ -77,7 +99,8 @@ def _of_table(source: Source, arguments: DataArguments, whole: bool) -> Reading:
         rows["split"] = _splits(table, rows["score_avg"].notna())
     if whole:
         rows["record"] = table.frame.rename(columns=table.found).to_dict("records")
-    if lacking := [table.row_numbers[position] for position in rows.index[rows["desired_answer"] == ""]]:
+    lacking = [table.row_numbers[position] for position in rows.index[rows["desired_answer"] == ""]]
+    if lacking and "desired_answer" in table.found:
         table = table.warning(f"{table.name}: the {table.unit}s {listing(lacking)} have no reference answer.")
     return Reading(table.name, "table", rows, _counts(rows), table.found, table.warnings, table.skipped_rows)
 
@@ -94,10 +117,20 @@ def _texts(table: Table) -> pd.DataFrame:
 
 
 def _scores(table: Table, column: str) -> pd.Series:
+    """Numbers, or in a column without any, words such as `correct`, which are 1 and 0."""
+    if not any(cells.is_number(cell) and not isinstance(cell, bool) for cell in table.cells(column)):
+        return pd.Series(table.parse(column, _verdict), dtype=float)
     scores = pd.Series(table.numbers(column), dtype=float)
     for position in scores.index[scores.abs() > MAX_SCORE]:
         raise table.error(position, column, f"{scores[position]:g} is beyond ±{MAX_SCORE:g}. Use a smaller scale.")
     return scores
+
+
+def _verdict(cell: object) -> int | None:
+    verdict = 0 if plain_name(cell) in _INCORRECT else cells.verdict(cell)
+    if verdict is None and not cells.is_absent(cell):
+        raise cells.CellError(f"{cells.shown(cell)} is not a number. Write one like 2.5, or correct or incorrect.")
+    return verdict
 
 
 def _ids(rows: pd.DataFrame) -> pd.Series:

@@ -14,7 +14,7 @@ from hf_okt.kt.arguments import DataArguments
 from hf_okt.kt.builder import as_asked
 from hf_okt.kt.collator import DataCollatorForKT
 from hf_okt.kt.data.interactions import Interaction, row_of
-from hf_okt.kt.data.long_table import read_long_table
+from hf_okt.kt.data.long_table import logs_of, read_long_table
 from hf_okt.kt.modeling import KTModel
 from hf_okt.kt.windows import Encoder, Window, WindowArguments, seen_before
 
@@ -45,7 +45,8 @@ class Pipeline:
         self.model, self.encoder = model, Encoder(model.config)
         self._collator = DataCollatorForKT(model.config.num_skills)
         stored = model.config.reading
-        self._reading = DataArguments(**{name: stored[name] for name in ("attempts", "row_level") if name in stored})
+        kept = ("attempts", "row_level", "date_order")
+        self._reading = DataArguments(**{name: stored[name] for name in kept if name in stored})
 
     def __call__(
         self,
@@ -78,7 +79,8 @@ class Pipeline:
             history = pd.DataFrame(list(history), dtype=object)
         if not len(history):
             return []
-        table, students = read_long_table(history.assign(student="one"), self._reading, "the history")
+        table = read_long_table(history.assign(student="one"), self._reading, "the history")
+        table, students = logs_of(table, self._reading)
         for group in table.skipped_rows:
             raise UserError(f"The history has {group.reason} in {group.unit} {group.rows[0]}. Fill it in.")
         return as_asked(students["one"], self._reading)

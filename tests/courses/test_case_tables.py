@@ -79,7 +79,7 @@ def test_any_other_table_of_tests_is_input_and_output(write, read):
     [
         ({"test_cases.csv": DUMP[: DUMP.index("ba, b")]}, r"test_cases\.csv, row 2.*cut off"),
         ({"test_cases.csv": ""}, r"test_cases\.csv is empty"),
-        ({"test_cases.csv": "problem,input\n1,2\n"}, r"test_cases\.csv has no column 'expected'"),
+        ({"test_cases.csv": "problem,expected\n1,2\n"}, r"test_cases\.csv has no column 'input'"),
         ({"test_cases.csv": DUMP.replace("3,NULL", "7,NULL")}, "row 3.*two tests of '1' are named '7'"),
         ({"test_cases.csv": DUMP, "problems.csv": [{"problem": 1, "tests": '["a"]'}]}, "a second time"),
     ],

@@ -25,7 +25,7 @@ def test_a_sound_course_gets_no_warning():
 @pytest.mark.parametrize(
     ("table", "warning"),
     [
-        (SOUND.drop(columns="time"), "No times: submissions go by the order of rows"),
+        (SOUND.rename(columns={"time": "row_order"}), "No times: submissions go by row_order"),
         (SOUND.assign(time=0), "No usable order: nothing is known to precede 15 of the 15"),
         (SOUND[SOUND["score"] == 1].assign(score=0.5), "Only one attempt"),
         (pd.concat([SOUND, SOUND[:2]]), "Duplicates: 2 of the submissions have the student, problem, time and code"),
@@ -34,8 +34,6 @@ def test_a_sound_course_gets_no_warning():
         (SOUND.assign(score=SOUND["score"] | SOUND["problem"]), "Everyone passes the problems '1':"),
         (SOUND.assign(score=SOUND["score"] & SOUND["problem"]), "Everyone fails the problems '0':"),
         (SOUND.assign(score=SOUND["score"] / (1 + 9 * SOUND["problem"])), "Nobody reaches half the full score"),
-        (SOUND.replace({"student": {"s1": "S0"}}), "Similar ids: students"),
-        (SOUND.replace({"student": {"s0": "é", "s1": "e\u0301"}}), "Similar ids: students"),
         (SOUND.drop(columns="score"), "No outcomes"),
         (SOUND.assign(code=STARTER + SOUND["code"], starter=STARTER)[:4], "Mostly starter code"),
         (SOUND.assign(code=STARTER + SOUND["code"]), "Mostly starter code: in the problems '0', '1'"),

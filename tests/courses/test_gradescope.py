@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from contextlib import suppress
 from datetime import datetime
@@ -165,8 +166,7 @@ def test_the_files_of_a_submission_are_joined_whatever_machine_they_came_from(wr
         "metadata.yml": b"id: 1",
     }
     folder = write(export(marks(1)) | {f"submission_1/{name}": content for name, content in files.items()})
-    with pytest.raises(UserError, match=r"submission_1: A\.java is not utf-8.*--encoding"):
-        read(folder)
+    assert re.search(r"1 of the submitted files \('.java'\) hold bytes.*--encoding", " ".join(read(folder).warnings))
     course = read(folder, encoding="cp1252", pattern="*.java")
     assert rows(course, "code") == [("// File: A.java\nè\n\n// File: B.java\né\n",)]
 

@@ -290,6 +290,6 @@ def test_fitech_reads_as_64_submissions_and_says_what_it_lacks(shared_data, read
     counts = course.counts()
     assert (counts["submissions"], counts["students"], counts["problems"], counts["test_outcomes"]) == (64, 20, 1, 0)
     assert counts["skipped"] == {"an event that is not a submission": 3603 - 64}
-    assert all(lack in " ".join(course.warnings) for lack in ("no ProblemID", "no timestamps", "no outcomes"))
+    assert all(lack in " ".join(course.warnings) for lack in ("no ProblemID", "No times", "no outcomes"))
     problem = course.problems["A81"]
     assert problem.reference and problem.reference not in problem.statement and problem.statement != "A81"

@@ -31,7 +31,7 @@ def test_a_pickle_gives_its_rows_in_order_with_vectors_and_outcomes(pickled, rea
         ("a", "2", 1, [1, 1], [0.25, 2]),
         ("b", "1", 0, None, [1, 0]),
     ]
-    assert (course.format, course.problems["3"].statement, course.warnings) == ("research", "Do.", [])
+    assert (course.format, course.problems["3"].statement, course.warnings) == ("research", "Do.", course.guesses)
 
 
 @pytest.mark.parametrize(

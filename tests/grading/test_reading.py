@@ -63,7 +63,7 @@ def test_a_teachers_own_names_separators_and_spacing_are_understood(tmp_path):
         (HEADER + "Q,R,a,4/5\n", "row 2, column 'score_avg': '4/5' is not a number"),
         (HEADER + "Q,R,a,1e30\n", "row 2, column 'score_avg': 1e.30 is beyond"),
         (HEADER + "Q,R,a,\n", "No answer of .* has a score"),
-        ("question,student_answer\nQ,a\n", "--columns desired_answer=NAME"),
+        ("question,desired_answer\nQ,a\n", "--columns student_answer=NAME"),
         ("split," + HEADER + "later,Q,R,a,1\n", "row 2, column 'split': 'later' is no split"),
     ],
 )

@@ -133,7 +133,7 @@ def test_a_long_table_goes_by_time_and_counts_what_it_skips(tmp_path, capsys):
 
 
 def test_equal_times_are_ties_and_bring_a_questions_rows_together(tmp_path):
-    text = "student,question,skill,correct,time\na,q,x,1,1\na,r,x,0,1\na,q,y,1,1\na,s,x,1,2\na,s,x,1,2\n"
+    text = "student,question,skill,correct,time\na,q,x,1,1\na,r,x,0,1\na,q,y,1,1\na,s,x,0,2\na,s,x,1,2\n"
     (tmp_path / "log.csv").write_text(text)
     timed, untimed = (
         hf_okt.load_dataset("kt", tmp_path / "log.csv", split_fractions=[1, 0, 0], columns=columns)["train"][0]

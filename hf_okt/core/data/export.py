@@ -22,6 +22,8 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.hub.connection import check_download_cache, retrying, warn_unless_current
 from hf_okt.core.io.archives import ARCHIVE_SUFFIXES, Files
 from hf_okt.core.io.checksums import checksums
+from hf_okt.core.io.compressed import COMPRESSED_SUFFIXES
+from hf_okt.core.io.databases import DATABASE_SUFFIXES
 from hf_okt.core.io.scratch import scratch_in
 from hf_okt.core.io.writing import check_version, check_writable, write_json, writing
 from hf_okt.core.tables.sheet import check_length, check_size
@@ -38,7 +40,7 @@ MANIFEST = "hf_okt_export.json"
 EXPORT_FORMAT_VERSION = 1
 SPLIT_FILES = {split: f"data/{split}.parquet" for split in SPLITS}
 _HUB_ID = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(@(?P<revision>.+))?", re.ASCII)
-_LIKE_A_FILE = (*TABLE_SUFFIXES, *ARCHIVE_SUFFIXES, ".pkl", ".pickle", ".xls")
+_LIKE_A_FILE = (*TABLE_SUFFIXES, *ARCHIVE_SUFFIXES, *DATABASE_SUFFIXES, *COMPRESSED_SUFFIXES, ".pkl", ".pickle", ".xls")
 _CARD = """\
 ---
 {metadata}

@@ -35,6 +35,8 @@ class Reading:
     """In place of `columns`, those of each table by its name."""
     facts: Sequence[str] = ()
     """Lines that `inspect` shows below the counts."""
+    date_order: str | None = None
+    """Whether its dates had the day or the month first, where they had either."""
 
     def __post_init__(self) -> None:
         self.skipped = self.skipped or tally(self.skipped_rows)

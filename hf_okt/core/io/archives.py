@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
 from hf_okt.core.errors import UserError
+from hf_okt.core.io.databases import DATABASE_SUFFIXES, MAX_DATABASE_BYTES, is_database, tables_of
 
 MAX_FILES = 3_000_000
 MAX_ARCHIVE_BYTES = 4 * 2**30
@@ -35,8 +36,14 @@ def is_archive(path: Path | str) -> bool:
     return str(path).lower().endswith(ARCHIVE_SUFFIXES)
 
 
+def holds_files(path: Path) -> bool:
+    """Whether `Files` is the way to read it."""
+    return path.is_dir() or is_archive(path) or is_database(path)
+
+
 def archive_stem(name: str) -> str:
-    return next((name[: -len(suffix)] for suffix in ARCHIVE_SUFFIXES if name.lower().endswith(suffix)), name)
+    suffixes = (*ARCHIVE_SUFFIXES, *DATABASE_SUFFIXES)
+    return next((name[: -len(suffix)] for suffix in suffixes if name.lower().endswith(suffix)), name)
 
 
 def leads_outside(name: str) -> bool:
@@ -62,13 +69,13 @@ class Files(Mapping[str, bytes]):
     """The regular files of a folder or an archive, by relative POSIX path, in sorted order.
 
     Hidden files, Excel's lock files, symbolic links in a tar file and what macOS adds to a zip are not listed.
-    `shown` is the end of a hidden folder's path, in lower case, that is listed all the same. `entered`, in lower
-    case too, limits which of a folder's own subfolders are listed.
+    A database is a folder of CSV files. Below a folder named `repositories`, `.git` is listed all the same.
+    `entered` limits which of a folder's own subfolders are listed. Both are in lower case.
     """
 
-    def __init__(self, path: Path, shown: str = "", entered: Collection[str] | None = None) -> None:
+    def __init__(self, path: Path, repositories: str = "", entered: Collection[str] | None = None) -> None:
         self.path = path
-        self._shown, self._entered = shown, entered
+        self._repositories, self._entered = repositories, entered
         self._contents: dict[str, Path | bytes] = {}
         self._unpacked_bytes = 0
         self._count = 0
@@ -122,10 +129,16 @@ class Files(Mapping[str, bytes]):
         """List the members of an archive in its place, in a folder that has its name less the suffix."""
         self._add(self._contents.pop(name), f"{self.path}: {name}", f"{archive_stem(name)}/")
 
+    def open_database(self, name: str) -> None:
+        """List the tables of a database in its place."""
+        self._add(self._contents.pop(name), f"{self.path}: {name}", name[: name.rfind("/") + 1])
+
     def _add(self, source: Path | bytes, name: str, folder: str) -> None:
         try:
             if isinstance(source, Path) and source.is_dir():
                 found = self._list_folder()
+            elif is_database(name):
+                found = self._read_database(source, name)
             else:
                 with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
                     found = self._read_zip(file) if name.lower().endswith(".zip") else self._read_tar(file)
@@ -157,6 +170,16 @@ class Files(Mapping[str, bytes]):
         return (self._entered is None or path.parts[0].lower() in self._entered) and not self._is_hidden(
             path.as_posix()
         )
+
+    def _read_database(self, source: Path | bytes, name: str) -> Mapping[str, Path | bytes]:
+        if isinstance(source, Path):
+            if source.stat().st_size > MAX_DATABASE_BYTES:
+                raise UserError(f"{name} holds over {MAX_DATABASE_BYTES >> 30} GiB. Export the tables that matter.")
+            if (log := Path(f"{source}-wal")).is_file() and log.stat().st_size:
+                raise UserError(f"{name} has changes that are still in {log.name}. Close the program that uses it.")
+            source = source.read_bytes()
+        tables = ((self._admit(f"{table}.csv", len(rows)), rows) for table, rows in tables_of(source, name))
+        return {table: rows for table, rows in tables if table}
 
     def _read_zip(self, source: IO[bytes]) -> Mapping[str, Path | bytes]:
         with zipfile.ZipFile(source) as archive:
@@ -199,7 +222,10 @@ class Files(Mapping[str, bytes]):
         return None if self._is_hidden(name) else name
 
     def _is_hidden(self, name: str) -> bool:
-        path = f"/{name.lower()}/".replace(f"/{self._shown}/", "/")
+        path = f"/{name.lower()}/"
+        if self._repositories:
+            above, folder, below = path.partition(f"/{self._repositories}/")
+            path = above + folder + f"/{below}".replace("/.git/", "/")
         return "/." in path or "/~$" in path or "/__macosx/" in path
 
 

@@ -6,19 +6,25 @@ import math
 import re
 from collections import Counter
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 MAX_CELL_CHARACTERS = 10_000_000
 MAX_NESTING = 32
 TOO_DEEP = f"lists and objects nest over {MAX_NESTING} deep. Flatten them."
 
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "\\n"}
-_VERDICTS = {
-    **dict.fromkeys(("true", "yes", "pass", "passed", "correct", "accepted"), 1),
-    **dict.fromkeys(("false", "no", "fail", "failed", "incorrect", "wrong"), 0),
-}
+_PASSED = ("true", "t", "yes", "y", "pass", "passed", "correct", "accepted", "ac", "ok", "success")
+_FAILED = ("false", "f", "no", "n", "fail", "failed", "failure", "incorrect", "wrong", "rejected", "error", "timeout")
+_VERDICTS = dict.fromkeys(_PASSED, 1) | dict.fromkeys(_FAILED, 0)
+_JUDGED_WRONG = re.compile(
+    r"(wrong (answer|output)|[a-z]+ limit exceeded|(compil[a-z]+( time)?|run ?time|presentation|syntax) error|"
+    r"wa|tle|mle|ole|re|rte|ce|pe)( on (pre)?test \d+| \(.*\))?"
+)
+_SCIENTIFIC = re.compile(r"\d(?:[.,](?P<decimals>\d+))?(?P<letter>[eE])\+(?P<exponent>\d{2,3})")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+Value = TypeVar("Value")
 
 
 class CellError(ValueError):
@@ -56,6 +62,18 @@ def text(cell: object) -> str | None:
     return verbatim(cell).strip() or None
 
 
+def unrounded(cell: Value) -> Value:
+    """Refuse an id or a time that was saved like 2.02401E+11. R writes 1e+05 for exactly that number."""
+    if isinstance(cell, str) and (match := _SCIENTIFIC.fullmatch(cell.strip())):
+        exponent = int(match["exponent"])
+        if len(match["decimals"] or "") < exponent and (match["letter"] == "E" or exponent >= 15):
+            raise CellError(
+                f"{shown(cell)} is a long number that a spreadsheet has rounded, so different ones may have become "
+                "equal. Use the original export, or import the column as text and save it again."
+            )
+    return cell
+
+
 def decimal_marks(column: list[Any]) -> set[str]:
     """The marks that some cell uses for decimals beyond doubt."""
     spellings = (cell.strip() for cell in column if isinstance(cell, str))
@@ -88,10 +106,13 @@ def number(cell: Any, marks: set[str]) -> float | None:
 
 
 def verdict(cell: object) -> int | None:
-    """1 or 0 for a boolean or a word such as `passed`; None for anything else."""
+    """1 or 0 for a boolean, a word such as `passed`, or an online judge's verdict; None for anything else."""
     if isinstance(cell, bool):
         return int(cell)
-    return _VERDICTS.get(cell.strip().lower()) if isinstance(cell, str) else None
+    if not isinstance(cell, str):
+        return None
+    words = re.sub("[_-]", " ", cell.strip().lower())
+    return 0 if _JUDGED_WRONG.fullmatch(words) else _VERDICTS.get(words)
 
 
 def structure(cell: object) -> Any:
@@ -125,7 +146,9 @@ def check_nesting(value: object) -> None:
 def _python_literal(cell: str) -> Any:
     try:
         return ast.literal_eval(cell.strip())
-    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError) as error:
+        if "too many nested" in str(error):
+            raise CellError(TOO_DEEP) from None
         raise CellError(f'{shown(cell)} is not valid JSON. Write lists as [1, 0] and objects as {{"a": 1}}.') from None
 
 

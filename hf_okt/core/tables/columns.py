@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from hf_okt.core.errors import UserError, listing
 
+_VALUE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]{0,40}")
+"""A number or a date."""
+
 
 class MissingColumns(UserError):
     """The table is empty or lacks a required column, so it may be a table of another kind."""
@@ -34,6 +37,8 @@ class Wanted:
     usual: Mapping[str, Sequence[str]]
     required: Sequence[str]
     renamed: Mapping[str, str]
+    repeated: Sequence[str] = ()
+    """Those of ours that a table may have several times. The second `skill` is then found as `skill 2`."""
 
     def match(self, header: Sequence[object]) -> dict[str, list[int]]:
         """For each of our columns that is there, the positions that bear its best name."""
@@ -77,11 +82,19 @@ class Wanted:
         found = self.match(header)
         if missing := [ours for ours in self.required if ours not in found]:
             example = ",".join(f"{ours}=NAME" for ours in missing)
+            if not found and (values := [name for name in header if _VALUE.fullmatch(str(name).strip())]):
+                raise MissingColumns(
+                    f"{source}: its header seems to be missing, since the first row holds values such as "
+                    f"{listing(values, 2)}. Add a row above it that names the columns, among them {listing(missing)}."
+                )
             raise MissingColumns(
                 f"{source} has no column {listing(self.renamed.get(ours) or ours for ours in missing)}. Its columns "
                 f"are {listing((str(name)[:40] for name in header if name is not None), 20)}. "
                 f"Say which to use with --columns {example}."
             )
+        for ours in filter(found.__contains__, self.repeated):
+            found |= {f"{ours} {number}": [position] for number, position in enumerate(found[ours][1:], 2)}
+            found[ours] = found[ours][:1]
         for ours, positions in found.items():
             if len(positions) > 1:
                 raise UserError(

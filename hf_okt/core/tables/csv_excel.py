@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,12 +11,13 @@ from itertools import islice
 from typing import Any
 
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.tables.cells import MAX_CELL_CHARACTERS
-from hf_okt.core.tables.columns import Wanted
-from hf_okt.core.tables.sheet import Sheet, Skipped, check_size
+from hf_okt.core.tables.cells import MAX_CELL_CHARACTERS, is_number
+from hf_okt.core.tables.columns import MissingColumns, Wanted
+from hf_okt.core.tables.sheet import TOTALS, Sheet, Skipped, check_size
 
 MAX_HEADER_ROW = 50
 _DELIMITERS = ",;\t|"
+_TOTAL = re.compile(r"\s*((grand )?totals?|summe|gesamt\w*)\W*", re.IGNORECASE)
 
 
 def read_delimited(text: str, name: str, wanted: Wanted, escape: str | None = None) -> Sheet:
@@ -48,6 +50,11 @@ def read_delimited(text: str, name: str, wanted: Wanted, escape: str | None = No
                     short.append(number)
                 yield row
         except csv.Error as error:
+            if "field limit" in str(error):
+                raise UserError(
+                    f"{name}, row {number + 1} has a cell of over {MAX_CELL_CHARACTERS:,} characters. Shorten it, or "
+                    "close its quotes."
+                ) from error
             raise UserError(
                 f"{name}, row {number + 1} cannot be read ({error}). If the file is cut off, export it again. "
                 'Otherwise check the quotes: inside a quoted cell, each " is doubled.'
@@ -121,19 +128,42 @@ def _rank(candidate: tuple[int, Sequence[Any]], wanted: Wanted) -> tuple[tuple[i
     return fit, not any(fit) and sum(not _is_blank([cell]) for cell in row) > 1, -number
 
 
+def _goes_on(rows: Iterator[Sequence[Any]], beyond: int) -> bool:
+    try:
+        return next(islice(rows, beyond, None), None) is not None
+    except UserError:  # Rows under a wrong header need not be well formed.
+        return True
+
+
 def _below_header(rows: Iterator[Sequence[Any]], header_row: int, name: str, wanted: Wanted) -> Sheet:
     above = sum(not _is_blank(row) for row in islice(rows, header_row - 1))
     header = next(rows, [])
-    sheet = Sheet(name, [] if _is_blank(header) else header, wanted)
+    try:
+        sheet = Sheet(name, [] if _is_blank(header) else header, wanted)
+    except MissingColumns as error:
+        if any(wanted.fit(header)) or not _goes_on(rows, MAX_HEADER_ROW - header_row):
+            raise
+        raise MissingColumns(f"{error} The header must be within the first {MAX_HEADER_ROW} rows.") from None
     if above:
         sheet.warnings.append(f"{name}: the header is row {header_row}. What stands above it was not read.")
-    repeats = []
+    repeats, last = [], header
     for number, row in enumerate(rows, header_row + 1):
         if row == header:
             repeats.append(number)
         elif not _is_blank(row):
+            last = row
             values = [row[position] if position < len(row) else None for position in sheet.positions]
             sheet.append(number, [None if value == "" else value for value in values])
+    if len(sheet.numbers) > 1 and _is_total(last, sheet):
+        sheet.skip_last(TOTALS)
     if repeats:
         sheet.skipped.append(Skipped("the header again", name, sheet.unit, repeats))
     return sheet
+
+
+def _is_total(row: Sequence[Any], sheet: Sheet) -> bool:
+    """Whether it is `Total` and then numbers, with the word in a column that is unread or holds numbers."""
+    (position, label), *others = ((at, cell) for at, cell in enumerate(row) if not _is_blank([cell]))
+    if not _TOTAL.fullmatch(str(label)) or not all(is_number(cell) for _, cell in others):
+        return False
+    return position not in sheet.positions or is_number(sheet.cells[sheet.positions.index(position)])

@@ -10,6 +10,7 @@ from hf_okt.core.tables.columns import MissingColumns, Wanted
 
 MAX_TABLE_BYTES = 2 * 2**30
 MAX_ROWS = 5_000_000
+TOTALS = "a row of totals"
 _REMEMBERED_TEXTS = 100_000
 
 
@@ -77,6 +78,10 @@ class Sheet:
             self.cells.append(value)
         if len(self._texts) > _REMEMBERED_TEXTS:
             self._texts.clear()
+
+    def skip_last(self, reason: str) -> None:
+        del self.cells[len(self.cells) - len(self.positions) :]
+        self.skipped.append(Skipped(reason, self.name, self.unit, [self.numbers.pop()]))
 
     def columns(self) -> dict[str, list[Any]]:
         return {ours: self.cells[offset :: len(self.found)] for offset, ours in enumerate(self.found)}

@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from unicodedata import normalize
 
 import pandas as pd
 
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.archives import Files, decode
+from hf_okt.core.io.compressed import COMPRESSED_SUFFIXES, unpacked, unpacked_name
 from hf_okt.core.io.writing import RECORDS_FORMAT_VERSION, check_version, unguarded
 from hf_okt.core.tables import cells, csv_excel, json_parquet
 from hf_okt.core.tables.columns import Wanted, parse_mapping, plain_name
@@ -25,13 +27,16 @@ Value = TypeVar("Value")
 
 _WHOLE_NUMBER = re.compile(r"[0-9]+(\.0)?")
 _VERSION = "format_version"
+# Each table that we write has one of these columns. In any other, `format_version` is the user's own column.
+_OUR_COLUMNS = ("samples", "predicted_score", "probability", "verdicts", "logged_score", "clusters")
 _DELIMITED = (".csv", ".tsv", ".txt")
 _JSON = (".jsonl", ".jsonlines", ".ndjson", ".json")
 _BINARY_READERS = {
     **dict.fromkeys((".xlsx", ".xlsm"), csv_excel.read_workbook),
     ".parquet": json_parquet.read_parquet,
 }
-TABLE_SUFFIXES = (*_DELIMITED, *_JSON, *_BINARY_READERS)
+_PLAIN_SUFFIXES = (*_DELIMITED, *_JSON, *_BINARY_READERS)
+TABLE_SUFFIXES = tuple(suffix + packed for packed in ("", *COMPRESSED_SUFFIXES) for suffix in _PLAIN_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Table:
     warnings: Sequence[str] = ()
     unread: Sequence[str] = ()
     """The source's other columns."""
+    date_order: str | None = None
+    """Whether its dates have the day or the month first, once `with_times` has found that out."""
 
     @property
     def skipped(self) -> Counter[str]:
@@ -114,9 +121,17 @@ class Table:
         """Ids or labels, stripped. Excel's 7.0 is "7"."""
         return self.parse(column, cells.text)
 
+    def ids(self, column: str) -> list[str | None]:
+        """Like `text`, but refuses ids that a spreadsheet has rounded. An accent that is stored in two ways is one."""
+        ids = self.parse(column, lambda cell: cells.unrounded(cells.text(cell)))
+        given = set(filter(None, ids))
+        composed = {name: normalize("NFC", name) for name in given if not name.isascii()}
+        twins = {name: twin for name, twin in composed.items() if twin != name and twin in given}
+        return [name and twins.get(name, name) for name in ids] if twins else ids
+
     def whole_ids(self, column: str) -> list[str | None]:
         """Ids from a database. If all are whole numbers, they lose the .0 that pandas gives a column with gaps."""
-        ids = self.text(column)
+        ids = self.ids(column)
         whole = all(_WHOLE_NUMBER.fullmatch(name) for name in set(ids) if name)
         return [name and name.removesuffix(".0") for name in ids] if whole else ids
 
@@ -134,27 +149,30 @@ def read_table(
     encoding: str = "utf-8",
     name: str | None = None,
     escape: str | None = None,
+    repeated: Sequence[str] = (),
 ) -> Table:
     """Read a path, a file's `(name, bytes)`, a DataFrame or a `Dataset`. A table without rows is refused.
 
     `columns` gives the other usual names of each of ours. `mapping` is the text of `--columns`. One mapping may serve
     several tables, so pairs that do not apply to this one are passed over: see `check_mapping`. `name` is what
     messages call a table in memory. `escape` is the character that precedes a quote inside a cell of CSV.
+    For `repeated`, see `Wanted`.
     """
-    sheet = _read(source, Wanted({**columns, _VERSION: ()}, required, parse_mapping(mapping)), encoding, name, escape)
+    wanted = Wanted({**columns, _VERSION: ()}, required, parse_mapping(mapping), repeated)
+    sheet = _read(source, wanted, encoding, name, escape)
     if not sheet.numbers:
         raise UserError(f"{sheet.name} is empty: it has a header and no rows. Export it again.")
     frame = frame_of(sheet.columns())
     details = sheet.numbers, sheet.unit, sheet.skipped, sheet.warnings, sheet.unread
-    return _unversioned(Table(sheet.name, frame, sheet.found, *details))
+    return _unversioned(Table(sheet.name, frame, sheet.found, *details), set(sheet.header))
 
 
-def _unversioned(table: Table) -> Table:
+def _unversioned(table: Table, header: set[Any]) -> Table:
     """A table that we wrote has its version in every row."""
     if _VERSION not in table.found:
         return table
     versions = (int(cell) for cell in set(map(str, table.cells(_VERSION))) if re.fullmatch("[0-9]{1,9}", cell))
-    if table.found[_VERSION] == _VERSION:
+    if _VERSION in header and not header.isdisjoint(_OUR_COLUMNS):
         check_version({_VERSION: max(versions, default=0)}, RECORDS_FORMAT_VERSION, table.name)
     return table.lacking(_VERSION)
 
@@ -166,6 +184,11 @@ def only_table(files: Files) -> Source:
         found = f"{len(names)} tables: {listing(names)}" if names else "no table"
         raise UserError(f"{files.path} holds {found}. Give one table, with all the rows.")
     return files.source(names[0])
+
+
+def table_stem(name: str) -> str:
+    """`log` for `term/log.csv` and for `log.csv.gz`."""
+    return PurePath(unpacked_name(name)).stem
 
 
 def frame_of(columns: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
@@ -206,11 +229,12 @@ def _content(path: Path) -> bytes:
 
 def _read_file(name: str, content: bytes, wanted: Wanted, encoding: str, escape: str | None) -> Sheet:
     check_size(len(content), name)
-    suffix = PurePath(name).suffix.lower()
+    suffix = PurePath(unpacked_name(name)).suffix.lower()
+    if suffix not in _PLAIN_SUFFIXES:
+        raise UserError(f"{name} is not a kind of table that can be read. Save it as {', '.join(_PLAIN_SUFFIXES)}.")
+    content = unpacked(content, name)
     if suffix in _BINARY_READERS:
         return _BINARY_READERS[suffix](content, name, wanted)
-    if suffix not in TABLE_SUFFIXES:
-        raise UserError(f"{name} is not a kind of table that can be read. Save it as {', '.join(TABLE_SUFFIXES)}.")
     text = decode(content, encoding, name).removeprefix("\ufeff")
     if "\0" in text[:4]:
         raise UserError(f"{name} is not {encoding} text. Set --encoding to its encoding, such as utf-16-le.")

@@ -1,16 +1,20 @@
 """Dates and times, as seconds since 1970. The order of day and month is read from a whole column, never guessed."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime
 from functools import cache
-from zoneinfo import ZoneInfo
 
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.cells import CellError, shown
+from hf_okt.core.tables.day_numbers import padded, refuse_days
 from hf_okt.core.tables.table import Table
+from hf_okt.core.tables.zones import read_zone, with_offset
 
+DAY_FIRST, MONTH_FIRST = "day_first", "month_first"
+DATE_ORDER_HELP = "Settles dates such as 03/04/2024. A model remembers the order that it found in training."
 _MAX_CHARACTERS = 100
 _CLOCK = re.compile(
     r"(?P<hour>\d{1,2})(?P<rest>:\d\d(:\d\d([.,]\d+)?)?)\s*((?P<half>[ap])\.?m\.?)?"
@@ -19,30 +23,56 @@ _CLOCK = re.compile(
 )
 # As in 09.30 and in a file name's 09-15, of which Python's ISO parser makes 09:00, with a fraction or a zone.
 _LOOSE_CLOCK = re.compile(r"(\d,?[ T_]\d\d?)[-.h](\d\d)(?:[-.](\d\d))?(?=( ?[ap]\.?m\.?)?$)", re.IGNORECASE)
+_ALL_HYPHENS = re.compile(r"^(\d{4}-\d\d-\d\d)-(?=\d\d-\d\d(-\d\d)?$)")
 _HOUR_ALONE = re.compile(r"\d{4}-?\d\d-?\d\d\D\d\d[-.,]")
-_OFFSET = re.compile(r"(?:utc|gmt|z)?(?:(?P<sign>[-+]?)(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?(?:\.0)?)?")
+# As git and the command `date` write it: Thu Mar 14 09:30:00 2024 +0100, and Thu Mar 14 09:30:00 CET 2024.
+_YEAR_AFTER_CLOCK = re.compile(r" (\d\d?:\d\d(?::\d\d)?(?: [AP]M)?(?: \S+)?) (\d{4})(?= \S+$|$)")
+_ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 _BEYOND_DOUBT = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
+_ORDERS = {DAY_FIRST: ("%d %m %Y", "%d %m %y"), MONTH_FIRST: ("%m %d %Y", "%m %d %y"), "year_first": ("%y %m %d",)}
+
+ReadDay = Callable[[str], date | None]
 
 
-def read_times(table: Table, column: str, date_format: str | None = None, zone_column: str = "") -> list[float | None]:
-    """A column of numbers as it stands, or one of dates as seconds.
+def read_times(table: Table, column: str, date_format: str | None = None) -> list[float | None]:
+    return with_times(table, column, date_format).cells(column)
 
-    A time without a zone is in that of its row's `zone_column`. Where no time has a zone, they are taken as UTC.
+
+def with_times(
+    table: Table,
+    column: str,
+    date_format: str | None = None,
+    date_order: str | None = None,
+    *,
+    zone_column: str = "",
+    are_numbers: bool = False,
+) -> Table:
+    """Give a column of numbers as it stands, or one of dates as seconds.
+
+    `date_order` settles dates that read two ways. A time without a zone is in that of its row's `zone_column`. Where
+    no time has a zone, they are taken as UTC. Unless they `are_numbers`, numbers that look like dates are refused.
     """
+    if column not in table.found:
+        return table
     given = (cell for cell in table.cells(column) if not cells.is_absent(cell))
     if not date_format and all(map(cells.is_number, given)):
-        return table.numbers(column)
-    read_day = _by_format(date_format) if date_format else _by_column(table, column)
+        if not are_numbers:
+            refuse_days(table, column, "set --time_kind order")
+        return table.having(column, table.numbers(column))
+    if date_format:
+        read_day = _by_format(date_format)
+    else:
+        read_day, table = _by_column(table, column, date_order)
     moments = table.parse(column, lambda cell: _moment(cell, read_day, date_format))
-    for position, (moment, zone) in enumerate(zip(moments, table.parse(zone_column, _zone), strict=True)):
+    for position, (moment, zone) in enumerate(zip(moments, table.parse(zone_column, read_zone), strict=True)):
         if moment and not moment.tzinfo:
             moments[position] = moment.replace(tzinfo=zone)
     zoned = {moment.tzinfo is not None: position for position, moment in enumerate(moments) if moment}
     if len(zoned) > 1:
         raise table.error(zoned[False], column, "this time has no zone, while others have. Give all or none a zone.")
-    return [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None for moment in moments]
+    seconds = [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None for moment in moments]
+    return table.having(column, seconds)
 
 
 def with_days(table: Table, column: str, day_column: str) -> Table | None:
@@ -61,25 +91,12 @@ def with_days(table: Table, column: str, day_column: str) -> Table | None:
     return table.having(column, moments, f"{table.found[day_column]} and {table.found[column]}")
 
 
-def _zone(cell: object) -> tzinfo | None:
-    if cells.is_absent(cell):
-        return None
-    spelling = cells.verbatim(cell).strip()
-    try:
-        if offset := _OFFSET.fullmatch(spelling.lower()):
-            ahead = timedelta(hours=int(offset["hours"] or 0), minutes=int(offset["minutes"] or 0))
-            return timezone(-ahead if offset["sign"] == "-" else ahead)
-        return ZoneInfo(spelling)
-    except (KeyError, ValueError, OSError):
-        raise CellError(f"{shown(cell)} is not a time zone. Write it like UTC, -0500 or Europe/Paris.") from None
-
-
-def _moment(cell: object, read_day: Callable[[str], date | None], date_format: str | None) -> datetime | None:
+def _moment(cell: object, read_day: ReadDay, date_format: str | None) -> datetime | None:
     if cells.is_absent(cell):
         return None
     if (isinstance(cell, date) or not date_format) and (moment := _iso(cell)):
         return moment
-    spelling = str(cell).strip()
+    spelling = padded(str(cell).strip(), date_format or "")
     if date_format and re.search("%[HI]", date_format):
         with suppress(ValueError, re.error):
             return datetime.strptime(spelling, date_format)
@@ -106,9 +123,12 @@ def _not_a_time(cell: object) -> CellError:
 
 def _split(spelling: str) -> tuple[str, str]:
     """The day as it was written, and the time of day in ISO's spelling."""
+    if len(spelling) > _MAX_CHARACTERS:
+        return "", "00:00"
+    spelling = _ALL_HYPHENS.sub(r"\1 ", spelling)
     spelling = _LOOSE_CLOCK.sub(lambda clock: ":".join(filter(None, clock.group(1, 2, 3))), spelling)
-    match = _CLOCK.search(spelling) if len(spelling) <= _MAX_CHARACTERS else None
-    if not match:
+    spelling = with_offset(_YEAR_AFTER_CLOCK.sub(r" \2 \1", spelling))
+    if not (match := _CLOCK.search(spelling)):
         return spelling, "00:00"
     hour = int(match["hour"])
     if match["half"] and hour <= 12:
@@ -117,15 +137,15 @@ def _split(spelling: str) -> tuple[str, str]:
     return spelling[: match.start()].rstrip(" ,T_").removesuffix(" at"), f"{hour:02}{match['rest']}{zone}"
 
 
-def _by_format(date_format: str) -> Callable[[str], date | None]:
+def _by_format(date_format: str) -> ReadDay:
     day_format = re.split("%[HI]", date_format)[0].rstrip(" ,T")
     return cache(lambda day: _day(day, [day_format]) or _day(_spaced(day), _BEYOND_DOUBT))
 
 
-def _by_column(table: Table, column: str) -> Callable[[str], date | None]:
-    """Read days in the one order of day, month and year that fits the column."""
+def _by_column(table: Table, column: str, date_order: str | None) -> tuple[ReadDay, Table]:
+    """Read days in the one order of day, month and year that fits the column, which the table then tells."""
     sure: dict[str, date | None] = {}
-    readings: list[dict[str, date | None]] = [{} for _ in _ORDERS]
+    readings: dict[str, dict[str, date | None]] = {order: {} for order in _ORDERS}
     has_date_cells = any(isinstance(cell, date) for cell in table.cells(column))
 
     @cache
@@ -133,39 +153,49 @@ def _by_column(table: Table, column: str) -> Callable[[str], date | None]:
         if known := _day(_spaced(day), _BEYOND_DOUBT):
             sure[day] = known
             return True
-        for reading, order in zip(readings, _ORDERS, strict=True):
-            reading[day] = _day(_spaced(day), order)
-        if has_date_cells and readings[0][day] != readings[1][day]:
+        for order, formats in _ORDERS.items():
+            readings[order][day] = _day(_spaced(day), formats)
+        if has_date_cells and readings[DAY_FIRST][day] != readings[MONTH_FIRST][day]:
             raise CellError(
                 f"{shown(day)} is text among dates, as when a spreadsheet has swapped day and month wherever it "
                 "could. Use the original export, or import its dates again."
             )
-        return any(reading[day] for reading in readings)
+        return any(reading[day] for reading in readings.values())
 
     def survey(cell: object) -> None:
         if not (cells.is_absent(cell) or _iso(cell) or learn(_split(str(cell).strip())[0])):
             raise _not_a_time(cell)
 
     table.parse(column, survey)
-    fits = [sum(map(bool, reading.values())) for reading in readings]
-    best, *rivals = (reading for reading, fit in zip(readings, fits, strict=True) if fit == max(fits))
+    fits = {order: sum(map(bool, reading.values())) for order, reading in readings.items()}
+    fitting = [order for order, fit in fits.items() if fit == max(fits.values())]
+    best, *rivals = (readings[order] for order in fitting)
+    if date_order in fitting and any(rival != best for rival in rivals):
+        best, rivals, fitting = readings[date_order], [], [date_order]
+        table = table.warning(f"{table.name}: its dates read two ways, and were read as --date_order {date_order}.")
+    if fitting in ([DAY_FIRST], [MONTH_FIRST]):
+        if date_order not in (None, *fitting):
+            table = table.warning(
+                f"{table.name}: its dates can only be {fitting[0]}, though {date_order} was expected."
+            )
+        table = dataclasses.replace(table, date_order=fitting[0])
 
     def refuse_doubt(cell: object) -> None:
         day = _split(str(cell).strip())[0]
         for rival in rivals:
             if best.get(day) and rival[day] and best[day] != rival[day]:
                 raise CellError(
-                    f"{shown(cell)} may be {best[day]} or {rival[day]}. Set --date_format, such as %d/%m/%Y for the "
-                    "day first or %m/%d/%Y for the month first (%y is a year of two digits)."
+                    f"{shown(cell)} may be {best[day]} or {rival[day]}. Set --date_order {DAY_FIRST} or "
+                    f"{MONTH_FIRST}, or describe the dates, as in --date_format %y/%m/%d."
                 )
 
     if any(rival != best for rival in rivals):
         table.parse(column, refuse_doubt)
-    return (sure | best).get
+    return (sure | best).get, table
 
 
 def _spaced(day: str) -> str:
-    return re.sub(r"[-./,\s]+", " ", _WEEKDAY.sub("", day)).strip()
+    return re.sub(r"[-./,\s]+", " ", _ORDINAL.sub("", _WEEKDAY.sub("", day))).strip()
 
 
 def _day(spelling: str, formats: Sequence[str]) -> date | None:

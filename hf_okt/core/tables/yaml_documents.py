@@ -51,7 +51,10 @@ def _build(text: str, name: str) -> Any:
             open_items[-1].append(anchors[event.anchor][0])
             count += anchors[event.anchor][1]
             if count > MAX_VALUES_PER_CHARACTER * len(text):
-                raise UserError(f"{name}, line {line}: its aliases repeat too much. Export the file again.")
+                raise UserError(
+                    f"{name}, line {line}: its aliases repeat too much, over {MAX_VALUES_PER_CHARACTER} values for "
+                    "each character of the file. Export the file again."
+                )
     if len(open_items[0]) > 1:
         raise UserError(f"{name} holds several YAML documents. Keep one.")
     return next(iter(open_items[0]), None)

@@ -19,15 +19,18 @@ Row = tuple[int, list[str]]
 """A line's number and its columns."""
 
 
-def read_conll(text: str, source: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each document, after where it is. Its id is its name, with `#part` for any part but `0`."""
-    name, begun = None, 0
+def read_conll(text: str, source: str, stem: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each document, after where it is. Its id is its name, or else its file's `stem`, with `#part` for any but `0`."""
+    name, begun, unnamed = None, 0, 0
     sentences: list[list[Row]] = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1):
         if begin := BEGIN.match(line.strip()):
             if name is not None:
                 break
-            name = (begin[1] or begin[2] or "") + ("" if begin[3] in (None, "0") else f"#{begin[3]}")
+            if not (name := begin[1] or begin[2]):
+                unnamed += 1
+                name = stem if unnamed == 1 or begin[3] else f"{stem}-{unnamed}"
+            name += "" if begin[3] in (None, "0") else f"#{begin[3]}"
             begun, sentences = number, [[]]
         elif name is not None and _END.match(line.strip()):
             yield f"{source}, line {begun}", {"document": name, **_document(list(filter(None, sentences)), source)}

@@ -50,6 +50,7 @@ def read_documents(arguments: DataArguments, table: Any = None) -> Reading:
         "mentions": sum(map(_mentions, frame["clusters"])),
         "entities": sum(len(clusters or ()) for clusters in frame["clusters"]),
     }
+    left_out = sum((corpus.left_out for corpus in corpora), Counter({"a mention that is marked again": repeated}))
     return Reading(
         source,
         ", ".join(dict.fromkeys(format for corpus in corpora for format in corpus.formats)),
@@ -58,7 +59,7 @@ def read_documents(arguments: DataArguments, table: Any = None) -> Reading:
         columns={ours: theirs for corpus in corpora for ours, theirs in corpus.columns.items()},
         warnings=[warning for corpus in corpora for warning in corpus.warnings],
         skipped_rows=skipped,
-        skipped=tally(skipped) + Counter({"a mention that is marked again": repeated}),
+        skipped=tally(skipped) + left_out,
     )
 
 

@@ -1,7 +1,7 @@
 """Find the documents of one corpus in a file, a folder or an archive, with the splits and folds that it comes with."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -12,10 +12,12 @@ from datasets import Features, Value
 from hf_okt.core.data.export import exported_task, locate, read_export
 from hf_okt.core.data.splits import SPELLINGS
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.io.archives import Files, decode, is_archive
+from hf_okt.core.io.archives import Files, decode, holds_files
+from hf_okt.core.io.compressed import unpacked, unpacked_name
 from hf_okt.core.tables.sheet import Skipped, check_size
 from hf_okt.coref.arguments import DataArguments
 from hf_okt.coref.data.conll import BEGIN, read_conll
+from hf_okt.coref.data.conllu import SIGNS, read_conllu
 from hf_okt.coref.data.tables import Placed, read_rows
 from hf_okt.coref.data.words import split_text
 
@@ -29,8 +31,8 @@ FEATURES = Features(
     max_length=Value("int32"),
     max_eval_length=Value("int32"),
 )
-FORMATS = ("conll", "table", "segments", "text", "export")
-_CORPUS_FILE = re.compile(r".*(conll|\.jsonl|\.jsonlines|\.ndjson)", re.IGNORECASE)
+FORMATS = ("conll", "conllu", "table", "segments", "text", "export")
+_CORPUS_FILE = re.compile(r".*(conllu?|\.jsonl|\.jsonlines|\.ndjson)(\.gz|\.bz2|\.xz)?", re.IGNORECASE)
 _TABLE_FILE = re.compile(r".*\.(jsonl?|jsonlines|ndjson|csv|xls[xm]|parquet)", re.IGNORECASE)
 _FOLD_LIST = re.compile(r"(?:.*/)?(\d+)/(train|dev|test)\.ids")
 _SEGMENT_LENGTH = re.compile(r"(?<=\.english)\.\d+\.jsonlines$")
@@ -46,6 +48,8 @@ class Corpus:
     columns: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     skipped_rows: list[Skipped] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """Mentions, by reason."""
 
     def add(self, format: str, documents: Iterable[Placed]) -> None:
         self.formats[format] = None
@@ -59,7 +63,7 @@ def read_corpus(arguments: DataArguments, table: Any = None) -> Corpus:
         _add_table(corpus := Corpus(f"the {type(table).__name__}"), table, arguments)
         return corpus
     corpus = Corpus(str(path := locate(arguments.data)))
-    if path.is_dir() or is_archive(path):
+    if holds_files(path):
         _add_files(corpus, Files(path), arguments)
     else:
         check_size(path.stat().st_size, corpus.source)
@@ -83,10 +87,16 @@ def _add_table(corpus: Corpus, source: Any, arguments: DataArguments) -> None:
 
 
 def _add_file(corpus: Corpus, source: str, name: str, content: bytes, arguments: DataArguments) -> None:
+    packed, name = name, unpacked_name(name)
     if arguments.format in ("table", "segments") or (not arguments.format and _TABLE_FILE.fullmatch(name)):
         _add_table(corpus, (source, content), arguments)
         return
-    text = decode(content, arguments.encoding, source)
+    text = decode(unpacked(content, packed), arguments.encoding, source)
+    stem = PurePosixPath(name).stem
+    is_conllu = name.lower().endswith(".conllu") or (SIGNS.search(text) and not BEGIN.search(text))
+    if arguments.format == "conllu" or (not arguments.format and is_conllu):
+        corpus.add("conllu", read_conllu(text, source, stem, corpus.left_out))
+        return
     is_text = name.lower().endswith(".txt") and not BEGIN.search(text)
     if arguments.format == "text" or (not arguments.format and is_text):
         sentences = split_text(text.removeprefix("\ufeff"))[0]
@@ -94,7 +104,7 @@ def _add_file(corpus: Corpus, source: str, name: str, content: bytes, arguments:
     elif not arguments.format and name.lower().endswith(".tsv") and not BEGIN.search(text):
         _add_table(corpus, (source, content), arguments)
     else:
-        corpus.add("conll", read_conll(text, source))
+        corpus.add("conll", read_conll(text, source, stem))
 
 
 def _add_files(corpus: Corpus, files: Files, arguments: DataArguments) -> None:
@@ -125,7 +135,9 @@ def _corpus_files(files: Files, arguments: DataArguments) -> list[str]:
     ]
     names = list({_SEGMENT_LENGTH.sub("", name): name for name in names}.values())
     if not (names := names or [name for name in files if name.lower().endswith(".txt")]):
-        raise UserError(f"{files.path} has no file that ends in conll, .jsonl, .jsonlines or .txt. Give the file.")
+        raise UserError(
+            f"{files.path} has no file that ends in conll, .conllu, .jsonl, .jsonlines or .txt. Give the file."
+        )
     return names
 
 

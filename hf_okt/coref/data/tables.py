@@ -11,18 +11,21 @@ from hf_okt.core.tables import cells
 from hf_okt.core.tables.columns import plain_name
 from hf_okt.core.tables.table import Source, Table, check_mapping, read_table
 from hf_okt.coref.arguments import DataArguments
-from hf_okt.coref.data.words import split_sentences, split_text
+from hf_okt.coref.data.pieces import from_pieces, from_words, in_sentences, is_in_pieces
+from hf_okt.coref.data.words import split_text
 
 _COLUMNS = {
     "document": ("doc_key", "doc_id", "document_id", "id"),
-    "sentences": ("sentence", "text"),
-    "speakers": (),
-    "clusters": ("gold_clusters", "mention_clusters"),
+    "sentences": ("sentence", "cased_words", "text", "tokens", "words"),
+    "speakers": ("speaker",),
+    "clusters": ("gold_clusters", "mention_clusters", "span_clusters"),
     "split": (),
     "subtoken_map": (),
     "offset": (),
-    "sentence_map": (),
+    "sentence_map": ("sent_id",),
+    "part_id": (),
 }
+_OF_FLAT_WORDS = ("speaker", "sentid", "partid", "spanclusters")
 _TAGS = ("<speaker>", "</speaker>", "<sentence>", "</sentence>", "</s>")
 
 Placed = tuple[str, dict[str, Any]]
@@ -40,13 +43,18 @@ def read_rows(source: Source, arguments: DataArguments) -> tuple[str, Table, lis
 
 
 def _of_rows(table: Table) -> Iterator[Placed]:
-    is_text = plain_name(table.found["sentences"]) == "text"
+    given_as = plain_name(table.found["sentences"])
+    is_text, is_flat = given_as == "text", given_as in ("casedwords", "tokens", "words")
+    if not is_flat:  # Elsewhere, these names have other meanings.
+        table = table.lacking(*(ours for ours, name in table.found.items() if plain_name(name) in _OF_FLAT_WORDS))
     columns = {
-        "document": table.text("document"),
+        "document": table.ids("document"),
         "sentences": table.parse("sentences", _words_of_text if is_text else cells.structure),
         "speakers": table.parse("speakers", cells.structure),
         "clusters": table.parse("clusters", cells.structure),
         "split": table.text("split"),
+        "part": table.whole_ids("part_id"),
+        **{name: table.parse(name, cells.structure) for name in ("subtoken_map", "sentence_map")},
     }
     for position, values in enumerate(zip(*columns.values(), strict=True)):
         row = dict(zip(columns, values, strict=True))
@@ -57,7 +65,16 @@ def _of_rows(table: Table) -> Iterator[Placed]:
                 row["clusters"] = _through_the_document(row["clusters"], row["sentences"])
             except (TypeError, ValueError, LookupError):
                 raise table.error(position, "clusters", "write each mention as [sentence, start, end].") from None
-        row["document"] = row["document"] or hashlib.sha256(json.dumps(row["sentences"]).encode()).hexdigest()[:12]
+        try:
+            if is_in_pieces(row):
+                row |= from_pieces(row)
+            elif is_flat and row["sentences"] and all(isinstance(word, str) for word in row["sentences"]):
+                row |= from_words(row, open_ended=given_as == "casedwords")
+        except (TypeError, ValueError, LookupError, AttributeError):
+            message = "its words, their maps, its speakers and its clusters do not fit. Preprocess it again."
+            raise table.error(position, "sentences", message) from None
+        digest = hashlib.sha256(json.dumps(row["sentences"], default=repr).encode()).hexdigest()[:12]
+        row["document"] = (row["document"] or digest) + ("" if row["part"] in (None, "0") else f"#{row['part']}")
         yield table.where(position), row
 
 
@@ -107,14 +124,8 @@ def _rejoined(segments: list[Mapping[str, Any]]) -> dict[str, Any]:
             numbers.append(number)
             words.append(text.replace("▁", " ").strip())
             speakers.append(speaker)
-    if sentence_of:
-        sizes = [len(list(group)) for _, group in groupby(numbers, sentence_of.get)]
-    else:
-        sizes = list(map(len, split_sentences(words, [""] * len(words))))
-    cuts = [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
     place = {number: position for position, number in enumerate(numbers)}
     return {
-        "sentences": [words[cut] for cut in cuts],
-        "speakers": [speakers[cut] for cut in cuts] if any(speakers) else None,
+        **in_sentences(words, list(map(sentence_of.get, numbers)) if sentence_of else None, speakers),
         "clusters": [[[place[first], place[last]] for first, last in cluster] for cluster in segments[0]["clusters"]],
     }

@@ -12,15 +12,17 @@ from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.archives import Files, archive_stem, decode, is_archive
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.cells import CellError
+from hf_okt.core.tables.guesses import ORDER_OF_NAMES
 from hf_okt.core.tables.sheet import Skipped, check_size
 from hf_okt.core.tables.table import Table, frame_of
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.reader_parts.assembly import check_columns, course_from_tables
-from hf_okt.courses.reader_parts.autograders import Result, read_result, with_points
-from hf_okt.courses.reader_parts.joining import joined, with_programs
+from hf_okt.courses.reader_parts.joining import joined
+from hf_okt.courses.reader_parts.points import with_points
 from hf_okt.courses.reader_parts.problem_files import is_problem_file, problem_tables, tables_in
 from hf_okt.courses.reader_parts.programs import Programs
+from hf_okt.courses.reader_parts.results import Result, read_result
 
 RESULTS = "results.json"
 _FIELDS = ("student", "problem", "attempt", "time", "score", "term")
@@ -54,7 +56,7 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
         programs.of_folder(files, {file.removeprefix(f"{home}/"): file for file in names}, "", f"{name}: {home}")
         for home, names in zip(homes, submissions.values(), strict=True)
     ]
-    table = _ordered(with_programs(table, submitted, pattern)).warning(
+    table = _ordered(programs.add_to(table, submitted, pattern)).warning(
         *other_reading, *_doubts(pattern, top, places, rows), *programs.warnings()
     )
     sharing = Counter(homes)
@@ -136,7 +138,9 @@ def _fields(compiled: regex.Pattern[str], name: str) -> dict[str, str] | None:
     try:
         match = compiled.fullmatch(name, timeout=_MATCH_SECONDS)
     except TimeoutError:
-        raise UserError(f"--pattern takes too long on {cells.shown(name)}. Use fewer wildcards.") from None
+        raise UserError(
+            f"--pattern takes too long, over {_MATCH_SECONDS} second, on {cells.shown(name)}. Use fewer wildcards."
+        ) from None
     return match.groupdict() if match else None
 
 
@@ -156,7 +160,7 @@ def _ordered(table: Table) -> Table:
     used = [column for column in ("term", "problem", "attempt") if column in table.found]
     keys = [tuple(map(_natural, names)) for names in zip(*map(table.cells, used), strict=True)]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
-    origin = ", then ".join(f"the {column}'s name" for column in used)
+    origin = f"{ORDER_OF_NAMES}: " + ", then ".join(f"the {column}'s" for column in used)
     return table.having("row_order", [ranks[key] for key in keys], origin)
 
 

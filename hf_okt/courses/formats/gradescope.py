@@ -18,10 +18,11 @@ from hf_okt.core.tables.yaml_documents import read_yaml
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.reader_parts.assembly import check_columns, course_from_tables
-from hf_okt.courses.reader_parts.autograders import Result, as_list, as_object, read_result, with_points
-from hf_okt.courses.reader_parts.joining import for_each_author, joined, with_programs, with_terms
+from hf_okt.courses.reader_parts.joining import for_each_author, joined, with_terms
+from hf_okt.courses.reader_parts.points import with_points
 from hf_okt.courses.reader_parts.problem_files import problem_tables
 from hf_okt.courses.reader_parts.programs import Program, Programs
+from hf_okt.courses.reader_parts.results import Result, as_list, as_object, read_result
 
 METADATA = "submission_metadata.yml"
 _STUDENT_KEYS = ("email", "sid", "name")
@@ -99,7 +100,7 @@ def _export(files: Files, metadata: str, problem: str, programs: Programs, argum
     submitted = [_program(files, root, attempt_id, programs) for attempt_id in ids]
     if len(ids) > len(entries):
         table = table.warning("Gradescope exports the code of active submissions only. The others give outcomes alone.")
-    return for_each_author(with_programs(table, submitted, "the submission's folder"), authors, student_key)
+    return for_each_author(programs.add_to(table, submitted, "the submission's folder"), authors, student_key)
 
 
 def _submitters(entry: object) -> list[Any]:

@@ -1,12 +1,16 @@
 """The DataFrames of the OKT and TIKTOC research code, which come as pickles."""
 
 import dataclasses
+import io
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from hf_okt.core.errors import UserError
+from hf_okt.core.errors import UserError, listing
+from hf_okt.core.io.archives import Files
+from hf_okt.core.io.compressed import unpacked, unpacked_name
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.columns import parse_mapping, plain_name
 from hf_okt.core.tables.sheet import check_size
@@ -18,6 +22,7 @@ from hf_okt.courses.reader_parts.assembly import check_columns, course_from_tabl
 from hf_okt.courses.reader_parts.problem_files import problem_tables
 
 PICKLE_SUFFIXES = (".pkl", ".pickle")
+_COMPRESSIONS: dict[bytes, Any] = {b"PK": "zip", b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz"}
 _MAX_WINDOWS = 9
 _WINDOW = re.compile(r"(.+)_([1-9][0-9]{0,3})")
 _NAMES = SUBMISSION_NAMES | {
@@ -28,10 +33,29 @@ _NAMES = SUBMISSION_NAMES | {
 }
 
 
+def is_pickle(name: object) -> bool:
+    return unpacked_name(str(name)).lower().endswith(PICKLE_SUFFIXES)
+
+
+def read(files: Files, arguments: ReadingArguments) -> Course:
+    """The one pickle of a folder or an archive."""
+    names = list(filter(is_pickle, files))
+    if files.path.stem.lower().endswith(PICKLE_SUFFIXES):  # pandas names the member of `log.pkl.zip` as it likes.
+        names = names or list(files)
+    if len(names) != 1:
+        raise UserError(f"{files.path} holds {len(names)} pickles ({listing(names)}). Give the file of submissions.")
+    name = f"{files.path}: {names[0]}"
+    _check_trust(name, arguments.trust_pickle)
+    check_size(files.size(names[0]), name)
+    return read_source(_unpickled(files[names[0]], name), arguments, name)
+
+
 def read_source(source: Source, arguments: ReadingArguments, name: str) -> Course:
     """A pickle, or the same columns in any other table."""
-    if isinstance(source, Path) and source.suffix.lower() in PICKLE_SUFFIXES:
-        source = _unpickled(source, arguments.trust_pickle)
+    if isinstance(source, Path) and is_pickle(source):
+        _check_trust(name, arguments.trust_pickle)
+        check_size(source.stat().st_size, name)
+        source = _unpickled(source.read_bytes(), name)
     mapping, required = arguments.columns, ("student", "problem", "code")
     table = read_table(source, _NAMES, required, mapping=mapping, encoding=arguments.encoding, name=name)
     about = problem_tables(arguments)
@@ -45,19 +69,24 @@ def read_source(source: Source, arguments: ReadingArguments, name: str) -> Cours
     return course_from_tables(table.lacking("score_x", "score_y"), about, arguments, name, "research")
 
 
-def _unpickled(path: Path, trusted: bool) -> pd.DataFrame:
+def _check_trust(name: str, trusted: bool) -> None:
     if trusted is not True:
-        raise UserError(f"{path} is a pickle, and opening one can run any code. If you trust it, add --trust_pickle.")
-    check_size(path.stat().st_size, str(path))
+        raise UserError(f"{name} is a pickle, and opening one can run any code. If you trust it, add --trust_pickle.")
+
+
+def _unpickled(content: bytes, name: str) -> pd.DataFrame:
+    """`DataFrame.to_pickle` can compress a file whatever it is called."""
+    content = unpacked(content, name)
+    compression = next((kind for start, kind in _COMPRESSIONS.items() if content.startswith(start)), None)
     try:
-        frame = pd.read_pickle(path)
+        frame = pd.read_pickle(io.BytesIO(content), compression=compression)
     except Exception as error:  # A pickle can raise anything.
         raise UserError(
-            f"{path} cannot be unpickled ({error!r}). If it is cut off, copy it again. Otherwise save it as Parquet "
+            f"{name} cannot be unpickled ({error!r}). If it is cut off, copy it again. Otherwise save it as Parquet "
             "where it does open, and read that with --format research."
         ) from error
     if not isinstance(frame, pd.DataFrame):
-        raise UserError(f"{path} holds a {type(frame).__name__}, not a DataFrame. Give the file of submissions.")
+        raise UserError(f"{name} holds a {type(frame).__name__}, not a DataFrame. Give the file of submissions.")
     return frame
 
 

@@ -2,29 +2,34 @@
 
 import dataclasses
 import json
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 import pandas as pd
 
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.archives import Files
+from hf_okt.core.tables.columns import MissingColumns, parse_mapping
+from hf_okt.core.tables.summaries import without_summaries
 from hf_okt.core.tables.table import TABLE_SUFFIXES, Source, Table, read_table
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course, Problem
+from hf_okt.courses.formats import per_test
 from hf_okt.courses.reader_parts.assembly import check_columns, course_from_tables
 from hf_okt.courses.reader_parts.problem_files import problem_tables
 from hf_okt.courses.reader_parts.problems import ABOUT_A_PROBLEM, PROBLEM_ID_NAMES, PROBLEM_NAMES
 
+_MORE_TIMES = ("created_at", "submission_timestamp", "submission_date", "submit_time", "submitted_on", "date_submitted")
 SUBMISSION_NAMES = {
     "student": ("student_id", "subject_id", "user_id", "user", "username"),
     "problem": PROBLEM_ID_NAMES,
     "code": ("source_code", "program"),
     "submission": ("submission_id",),
-    "time": ("server_timestamp", "timestamp", "submitted_at", "submission_time", "datetime", "date"),
+    "time": ("server_timestamp", "timestamp", "submitted_at", "submission_time", "datetime", "date", *_MORE_TIMES),
     "date": (),
     "row_order": (),
     "order_scope": (),
-    "score": ("grade", "points", "correct", "is_correct", "passed", "pass", "pass/fail"),
+    "score": ("grade", "points", "correct", "is_correct", "passed", "pass", "pass/fail", "verdict"),
     "max_score": ("max_points",),
     "tests": ("test_outcomes", "test_results", "outcomes"),
     "embedding": (),
@@ -45,18 +50,14 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
     if submissions is None:
         raise UserError(f"{files.path} holds no submissions.csv or other table of that name. Give the table itself.")
     _only([path for path in _tables_named("problems", files) if path.parent == submissions.parent], files)
-    table = _submissions(files.source(str(submissions)), arguments, str(files.path))
+    table = _of_either_shape(files.source(str(submissions)), arguments, str(files.path))
     if deeper := [str(path) for path in _tables_named("submissions", files) if path != submissions]:
         table = table.warning(f"{files.path}: only {submissions} was read, not {listing(deeper)}.")
-    about = problem_tables(arguments, files, [submissions.parent])
-    check_columns(arguments, SUBMISSION_NAMES, [table, *about])
-    return course_from_tables(table, about, arguments, str(files.path))
+    return _course(table, problem_tables(arguments, files, [submissions.parent]), arguments, str(files.path))
 
 
 def read_source(submissions: Source, arguments: ReadingArguments, name: str) -> Course:
-    table, about = _submissions(submissions, arguments, name), problem_tables(arguments)
-    check_columns(arguments, SUBMISSION_NAMES, [table, *about])
-    return course_from_tables(table, about, arguments, name)
+    return _course(_of_either_shape(submissions, arguments, name), problem_tables(arguments), arguments, name)
 
 
 def course_from_frames(
@@ -103,6 +104,43 @@ def _only(paths: list[PurePosixPath], files: Files) -> PurePosixPath | None:
     if len(nearest) > 1:
         raise UserError(f"{files.path} holds {listing(map(str, nearest))}. Keep one, or give one course's folder.")
     return nearest[0] if nearest else None
+
+
+def _course(table: Table, about: list[Table], arguments: ReadingArguments, name: str) -> Course:
+    check_columns(arguments, SUBMISSION_NAMES | per_test.NAMES, [table, *about])
+    return course_from_tables(table, about, arguments, name, "per_test" if "test" in table.found else "tables")
+
+
+def _of_either_shape(source: Source, arguments: ReadingArguments, name: str) -> Table:
+    """One row for each submission, whether the table has that or one for each test."""
+
+    def of_tests() -> Table:
+        return _without_footer(per_test.read_rows(source, SUBMISSION_NAMES, arguments, name))
+
+    if arguments.format == "per_test":
+        return per_test.gathered(of_tests())
+    try:
+        plain = _without_footer(_submissions(source, arguments, name))
+    except MissingColumns:
+        with suppress(MissingColumns):
+            if not arguments.format:
+                return per_test.gathered(of_tests())
+        raise
+    if arguments.format or not per_test.may_be_per_test(plain, arguments):
+        return plain
+    rows = of_tests()
+    # Where no submission has several rows, the column may name an exam.
+    is_per_test = "test" in parse_mapping(arguments.columns) or len(per_test.submissions_in(rows)) < len(rows)
+    return per_test.gathered(rows) if is_per_test else plain
+
+
+def _without_footer(table: Table) -> Table:
+    """A last row such as `Exported on,2024-03-14` has nothing of a submission, and ids that no other row has."""
+    table = without_summaries(table, ["student", "problem"], ["code"])
+    *above, last = zip(table.cells("student"), table.cells("problem"), strict=True)
+    is_bare = all(table.cells(column)[-1] is None for column in table.found.keys() - {"student", "problem"})
+    is_new = all(student != last[0] and problem != last[1] for student, problem in above)
+    return table.without([*[None] * len(above), "a footer"]) if above and all(last) and is_bare and is_new else table
 
 
 def _submissions(source: Source, arguments: ReadingArguments, name: str) -> Table:

@@ -9,11 +9,13 @@ import numpy as np
 
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.tables import cells
+from hf_okt.core.tables.guesses import ORDER_OF_ROWS, similar_ids, unread_like
 from hf_okt.core.tables.table import Table, check_mapping, frame_of
-from hf_okt.core.tables.times import read_times, with_days
+from hf_okt.core.tables.times import with_days, with_times
 from hf_okt.courses.arguments import ReadingArguments
-from hf_okt.courses.course import Course, Problem
+from hf_okt.courses.course import ORDER, Course, Problem
 from hf_okt.courses.reader_parts.case_tables import TEST_NAMES, is_test_table, with_tests
+from hf_okt.courses.reader_parts.failures import error_in
 from hf_okt.courses.reader_parts.outcomes import read_outcomes, read_scores
 from hf_okt.courses.reader_parts.problems import PROBLEM_NAMES, read_problems
 
@@ -34,25 +36,34 @@ def course_from_tables(
         if not is_test_table(each)
     ]
     problems = read_problems([submissions, *described], arguments.language)
-    problems, test_tables = with_tests(problems, list(filter(is_test_table, about)), table)
-    outcomes, problems = read_outcomes(table, _with_likely_languages(problems, table))
-    times, time_column = _times(table, arguments.date_format)
+    problems, test_tables = with_tests(problems, list(filter(is_test_table, about)), table, described)
+    outcomes, problems = read_outcomes(table, _with_likely_fields(problems, table))
+    table = with_times(
+        table, "time", arguments.date_format, arguments.date_order, are_numbers=arguments.time_kind == ORDER
+    )
+    times, time_column = _times(table)
     scores, score_warnings = read_scores(table, arguments.max_score, described)
     columns: dict[str, list[Any]] = {
-        **{column: table.text(column) for column in ("submission", "student", "problem", "term", "order_scope")},
+        **{column: table.ids(column) for column in ("submission", "student", "problem", "term", "order_scope")},
         "code": table.parse("code", cells.verbatim),
         "time": times,
         "score": scores,
         "tests": outcomes,
         "embedding": _embeddings(table),
-        **{column: table.parse(column, _diagnostic) for column in ("error", "message")},
+        "error": table.parse("error", _diagnostic) if "error" in table.found else table.parse("score", _error_of),
+        "message": table.parse("message", _diagnostic),
     }
     tables = [table, *described, *test_tables]
     warnings = [warning for each in tables for warning in each.warnings] + score_warnings
     warnings += _unstated(problems, set(columns["problem"]))
+    warnings += [
+        warning for column in ("student", "problem", "term") for warning in similar_ids(column, columns[column])
+    ]
     if missing := columns["code"].count(None):
         warnings.append(f"Code is missing from {missing:,} of the submissions. Their outcomes still count.")
-    order = table.found.get(time_column, "the order of rows")
+    if not any(outcomes) and all(score is None for score in scores) and (hint := unread_like("score", table.unread)):
+        warnings.append(f"{table.name} gave no scores.{hint}")
+    order = table.found.get(time_column, ORDER_OF_ROWS)
     return Course(
         name,
         format,
@@ -64,6 +75,7 @@ def course_from_tables(
         columns={each.name: each.found for each in tables},
         order=f"{order}, within each {table.found['order_scope']}" if any(columns["order_scope"]) else order,
         unread_columns={each.name: list(each.unread) for each in tables},
+        date_order=table.date_order,
     )
 
 
@@ -88,21 +100,29 @@ def _with_whole_times(table: Table) -> Table:
     return table.lacking("date")
 
 
-def _with_likely_languages(problems: dict[str, Problem], table: Table) -> dict[str, Problem]:
-    """Where nobody has named a problem's language, it is the one that most of its submissions point to."""
-    votes = Counter(zip(table.text("problem"), table.cells("likely_language"), strict=True))
-    likely = {problem: language for (problem, language), _ in reversed(votes.most_common()) if language}
+def _with_likely_fields(problems: dict[str, Problem], table: Table) -> dict[str, Problem]:
+    """Where nobody has given a problem's language or statement, it is the one that most of its submissions point to."""
+    languages, statements = (_most_common(table, column) for column in ("likely_language", "likely_statement"))
     return {
-        name: dataclasses.replace(problem, language=problem.language or likely.get(name))
+        name: dataclasses.replace(
+            problem,
+            language=problem.language or languages.get(name),
+            statement=statements.get(name, name) if problem.statement == name else problem.statement,
+        )
         for name, problem in problems.items()
     }
+
+
+def _most_common(table: Table, column: str) -> dict[str | None, str]:
+    votes = Counter(zip(table.ids("problem"), table.text(column), strict=True))
+    return {problem: value.replace("\r\n", "\n") for (problem, value), _ in reversed(votes.most_common()) if value}
 
 
 def _submission_rows(table: Table) -> Table:
     """Leave out the rows that have no student or no problem. Those that only describe a problem are no loss."""
     kept: list[int] = []
     reasons: list[str | None] = [None] * len(table)
-    rows = zip(table.text("student"), table.text("problem"), table.cells("statement"), strict=True)
+    rows = zip(table.ids("student"), table.ids("problem"), table.cells("statement"), strict=True)
     work = [table.cells(column) for column in ("code", "score", "tests", "time")]
     for position, (student, problem, statement) in enumerate(rows):
         if student and problem:
@@ -119,10 +139,10 @@ def _submission_rows(table: Table) -> Table:
     return noted.take(kept).warning(*warnings)
 
 
-def _times(table: Table, date_format: str | None) -> tuple[list[float | None], str]:
+def _times(table: Table) -> tuple[list[float | None], str]:
     """Each row's time, and the column that gave it, if any did."""
     for column in ("time", "row_order"):
-        times = read_times(table, column, date_format) if column == "time" else table.numbers(column)
+        times = table.cells(column) if column == "time" else table.numbers(column)
         if None not in times:
             return times, column
         if any(time is not None for time in times):
@@ -134,6 +154,11 @@ def _times(table: Table, date_format: str | None) -> tuple[list[float | None], s
 def _diagnostic(cell: object) -> str | None:
     """No course is refused over an error's text, so any value is taken as it prints."""
     return None if cells.is_absent(cell) else str(cell).encode(errors="replace").decode().replace("\r\n", "\n").strip()
+
+
+def _error_of(score: object) -> str | None:
+    """An online judge's verdict, such as `Time Limit Exceeded`, is both a score and an error."""
+    return error_in(score) if cells.verdict(score) == 0 else None
 
 
 def _embeddings(table: Table) -> list[list[float] | None]:

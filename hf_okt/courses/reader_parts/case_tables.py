@@ -23,10 +23,11 @@ TEST_NAMES = {
 _JAVA_METHOD = re.compile(r"(?<=[\w\]>])\s++(\w++)\s*+\([^(){};]*+\)\s*+(?:throws[\w\s,.]{1,200}+)?\{")
 _NOT_METHODS = {"if", "for", "while", "switch", "catch", "try", "synchronized", "main"}
 _PROGRAMS_SURVEYED = 200
+_UNSOUND = "a test of a problem whose Test Case Status is not All Good"
 
 
 def is_test_table(table: Table) -> bool:
-    return "expected" in table.found
+    return "input" in table.found
 
 
 def calls_methods(table: Table) -> bool:
@@ -34,10 +35,10 @@ def calls_methods(table: Table) -> bool:
     return plain_name(table.found["problem"]) == "codingpromptid"
 
 
-def read_test_table(source: Source, arguments: ReadingArguments) -> Table:
-    """Raises `MissingColumns` for a table of another kind."""
+def read_test_table(source: Source, arguments: ReadingArguments, needs_expected: bool = False) -> Table:
+    """Raises `MissingColumns` for a table of another kind. Without `expected`, the judge runs the reference for it."""
     names = TEST_NAMES | {"statement": ABOUT_A_PROBLEM["statement"], "description": ()}
-    required = ("problem", "input", "expected")
+    required = ("problem", "input", "expected") if needs_expected else ("problem", "input")
     read = partial(read_table, source, names, required, mapping=arguments.columns, encoding=arguments.encoding)
     try:
         return read()
@@ -48,16 +49,27 @@ def read_test_table(source: Source, arguments: ReadingArguments) -> Table:
 
 
 def with_tests(
-    problems: dict[str, Problem], tables: Sequence[Table], submissions: Table
+    problems: dict[str, Problem], tables: Sequence[Table], submissions: Table, described: Sequence[Table]
 ) -> tuple[dict[str, Problem], list[Table]]:
     """The problems with the tables' tests, and the tables with what was skipped in them."""
-    problems, noted = dict(problems), []
+    problems, noted, unsound = dict(problems), [], _unsound(described)
     for table in tables:
-        tests, table = _tests(table.lacking("description"), problems, calls_methods(table))
-        if not tests:
+        tests, table = _tests(table.lacking("description"), problems, calls_methods(table), unsound)
+        if _UNSOUND in table.skipped:
+            table = table.warning(
+                f"{table.name}: the problems {listing(sorted(unsound))} get no tests, since their Test Case Status is "
+                "not `All Good`: the tests under their ids may be another problem's. To use them all the same, set "
+                "--columns test_case_status="
+            )
+        elif not tests:
             table = table.warning(
                 f"{table.name} gave no tests. It names the problems {listing(dict.fromkeys(table.text('problem')))}, "
                 f"and the course has {listing(problems)}: an id must match exactly."
+            )
+        if "expected" not in table.found:
+            table = table.warning(
+                f"{table.name} has no column 'expected', so the judge takes each test's answer from the reference "
+                "solution. If it has one under another name, set --columns expected=NAME."
             )
         for problem, cases in tests.items():
             if problems[problem].tests not in ((), cases):
@@ -75,7 +87,20 @@ def with_tests(
     return problems, noted
 
 
-def _tests(table: Table, problems: dict[str, Problem], is_java: bool) -> tuple[dict[str, tuple[TestCase, ...]], Table]:
+def _unsound(described: Sequence[Table]) -> set[str]:
+    """CodeWorkout's sheet of statements says whose tests were checked against them."""
+    return {
+        problem
+        for table in described
+        if "test_case_status" in table.found
+        for problem, status in zip(table.text("problem"), table.text("test_case_status"), strict=True)
+        if problem and plain_name(status) != "allgood"
+    }
+
+
+def _tests(
+    table: Table, problems: dict[str, Problem], is_java: bool, unsound: set[str]
+) -> tuple[dict[str, tuple[TestCase, ...]], Table]:
     tests: dict[str, dict[str, TestCase]] = {}
     reasons: list[str | None] = [None] * len(table)
     texts = [table.parse(column, _java if is_java else _lines) for column in ("input", "expected")]
@@ -85,7 +110,9 @@ def _tests(table: Table, problems: dict[str, Problem], is_java: bool) -> tuple[d
     for position, (problem, name, given, expected) in enumerate(rows):
         if problem not in problems:
             reasons[position] = "a test of a problem that the course does not have"
-        elif is_java and not expected:
+        elif problem in unsound:
+            reasons[position] = _UNSOUND
+        elif is_java and not expected and "expected" in table.found:
             reasons[position] = "a test without an expected value"
         else:
             cases = tests.setdefault(problem, {})
@@ -94,7 +121,7 @@ def _tests(table: Table, problems: dict[str, Problem], is_java: bool) -> tuple[d
                 raise table.error(position, "test", f"two tests of {problem!r} are named {name!r}. Rename one.")
             if len(cases) == MAX_TESTS:
                 raise table.error(position, "problem", f"{problem!r} has over {MAX_TESTS:,} tests. Keep fewer.")
-            cases[name] = TestCase(name, given or "", expected or "")
+            cases[name] = TestCase(name, given or "", (expected or "") if "expected" in table.found else None)
     return {problem: tuple(cases.values()) for problem, cases in tests.items()}, table.skipping(reasons)
 
 

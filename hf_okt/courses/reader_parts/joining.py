@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from hf_okt.core.errors import listing
 from hf_okt.core.tables.columns import parse_mapping
 from hf_okt.core.tables.table import Table, frame_of
-from hf_okt.courses.reader_parts.programs import Program
 
 
 def with_terms(exports: Mapping[str, Table], mapping: str | None) -> list[Table]:
@@ -54,6 +53,7 @@ def joined(tables: Sequence[Table], name: str) -> Table:
         [skipped for part in parts for skipped in part.skipped_rows],
         list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
         list(dict.fromkeys(column for part in parts for column in part.unread)),
+        next(filter(None, (part.date_order for part in parts)), None),
     )
 
 
@@ -79,9 +79,3 @@ def for_each_author(table: Table, authors: Sequence[Sequence[str | None]], origi
             "Keep a group in one split with --split_file, or the model is tested on programs that it has seen."
         )
     return table.having("submission", own_ids) if "submission" in table.found else table
-
-
-def with_programs(table: Table, programs: Sequence[Program], origin: str) -> Table:
-    table = table.having("code", [program.code for program in programs], origin)
-    languages = [program.language for program in programs]
-    return table.having("likely_language", languages, "the files' suffixes") if any(languages) else table

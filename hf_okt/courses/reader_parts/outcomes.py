@@ -2,17 +2,27 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from hf_okt.core.errors import listing
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.cells import CellError, shown
+from hf_okt.core.tables.columns import plain_name
 from hf_okt.core.tables.table import Table
 from hf_okt.courses.course import Problem, TestCase
 from hf_okt.courses.reader_parts.problems import MAX_TESTS
 
 Outcomes: TypeAlias = list[int | None]
+_UNJUDGED = re.compile(
+    r"pending|queued|inqueue|waiting|running|judging|testing|unknown|skipped|notrun|(internal|system|judge)error"
+)
+
+
+def is_unjudged(cell: object) -> bool:
+    """Whether a judge's verdict says nothing of the program."""
+    return isinstance(cell, str) and bool(_UNJUDGED.fullmatch(plain_name(cell)))
 
 
 def read_scores(
@@ -24,7 +34,7 @@ def read_scores(
     most_points = max((score[0] for score in given if score and score[1] is None), default=0)
     # A table of problems may also give their weights in a course whose scores are shares.
     of_problem = _full_scores(problems) if most_points > 1 else {}
-    rows = zip(table.numbers("max_score"), table.text("problem"), strict=True)
+    rows = zip(table.numbers("max_score"), table.ids("problem"), strict=True)
     maximums = [of_problem.get(problem) if own is None else own for own, problem in rows]
     scores: list[float | None] = []
     for position, (score, own_maximum) in enumerate(zip(given, maximums, strict=True)):
@@ -55,16 +65,25 @@ def read_scores(
 def _full_scores(problems: Sequence[Table]) -> dict[str | None, float]:
     fulls: dict[str | None, float] = {}
     for table in problems:
-        for position, (problem, full) in enumerate(zip(table.text("problem"), table.numbers("max_score"), strict=True)):
+        for position, (problem, full) in enumerate(zip(table.ids("problem"), table.numbers("max_score"), strict=True)):
             if full is not None and fulls.setdefault(problem, full) != full:
                 raise table.error(position, "max_score", f"problem {problem!r} has two full scores. Keep one.")
     return fulls
+
+
+def is_score(cell: object) -> bool:
+    try:
+        return _score(cell, {".", ","}) is not None
+    except CellError:
+        return False
 
 
 def _score(cell: object, marks: set[str]) -> tuple[float, float | None] | None:
     """The points, and the full score if the cell itself says it."""
     if (passed := cells.verdict(cell)) is not None:
         return passed, 1
+    if is_unjudged(cell):
+        return None
     maximum: float | None = None
     try:
         if isinstance(cell, str) and cell.rstrip().endswith("%"):
@@ -79,7 +98,7 @@ def _score(cell: object, marks: set[str]) -> tuple[float, float | None] | None:
 
 def read_outcomes(table: Table, problems: dict[str, Problem]) -> tuple[list[Outcomes | None], dict[str, Problem]]:
     """Each row's outcomes in the order of its problem's tests, and the problems, with tests for those that had none."""
-    rows = list(zip(map(str, table.text("problem")), table.parse("tests", _outcomes), strict=True))
+    rows = list(zip(map(str, table.ids("problem")), table.parse("tests", _outcomes), strict=True))
     problems = problems | _with_logged_tests(table, rows, problems)
     names = {problem.id: dict.fromkeys(test.name for test in problem.tests) for problem in problems.values()}
     aligned: list[Outcomes | None] = []
@@ -131,10 +150,10 @@ def _outcomes(cell: object) -> Outcomes | dict[str, int | None] | None:
     given = cells.structure(cell)
     if isinstance(given, dict):
         # Tests not run are dropped, since Parquet gives each object the keys of all the others.
-        outcomes = ((cells.verbatim(name).strip(), _outcome(outcome)) for name, outcome in given.items())
+        outcomes = ((cells.verbatim(name).strip(), read_outcome(outcome)) for name, outcome in given.items())
         return {name: outcome for name, outcome in outcomes if outcome is not None}
     if isinstance(given, list):
-        return [_outcome(outcome) for outcome in given]
+        return [read_outcome(outcome) for outcome in given]
     if given is None:
         return None
     raise CellError(
@@ -143,8 +162,8 @@ def _outcomes(cell: object) -> Outcomes | dict[str, int | None] | None:
     )
 
 
-def _outcome(value: Any) -> int | None:
-    if cells.is_absent(value) or value != value:
+def read_outcome(value: Any) -> int | None:
+    if cells.is_absent(value) or value != value or is_unjudged(value):
         return None
     if value in (0, 1, "0", "1"):
         return int(value)

@@ -8,8 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from hf_okt.core.errors import UserError
 from hf_okt.core.io.archives import Files
+from hf_okt.core.io.compressed import unpacked_name
 from hf_okt.core.tables.columns import MissingColumns
-from hf_okt.core.tables.table import TABLE_SUFFIXES, Source, Table, read_table
+from hf_okt.core.tables.table import TABLE_SUFFIXES, Source, Table, read_table, table_stem
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.reader_parts.case_tables import calls_methods, read_test_table
 from hf_okt.courses.reader_parts.problems import PROBLEM_ID_NAMES, PROBLEM_NAMES
@@ -25,8 +26,12 @@ def tables_in(files: Files, folders: Collection[PurePosixPath]) -> list[str]:
     return [str(path) for path in paths if path.parent in folders]
 
 
+def is_sheet(name: str) -> bool:
+    return unpacked_name(name).lower().endswith((".csv", ".tsv", ".xlsx"))
+
+
 def is_problem_file(name: str) -> bool:
-    stem = PurePosixPath(name).stem.lower()
+    stem = table_stem(name).lower()
     return stem == "problems" or stem.startswith("test_cases")
 
 
@@ -47,7 +52,7 @@ def problem_tables(
         source = files.source(name)
         if isinstance(source, Path) and any(map(source.samefile, paths)):
             continue
-        if PurePosixPath(name).stem.lower() == "problems":
+        if table_stem(name).lower() == "problems":
             tables.append(_problems(source, arguments))
         elif is_problem_file(name):
             tables.append(read_test_table(source, arguments))
@@ -75,7 +80,7 @@ def _if_about_problems(source: Source, arguments: ReadingArguments) -> Table | N
 def _read(source: Source, arguments: ReadingArguments, only_statements: bool = False) -> Table:
     """A table of tests, or else one of problems, which may describe their input and output in columns of prose."""
     with suppress(MissingColumns):
-        tests = read_test_table(source, arguments)
+        tests = read_test_table(source, arguments, needs_expected=only_statements)
         once_each = len(set(tests.text("problem"))) == len(tests)
         described = once_each and "description" in tests.found and not calls_methods(tests)
         if "statement" not in tests.found and not described:

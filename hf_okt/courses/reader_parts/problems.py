@@ -28,6 +28,7 @@ PROBLEM_NAMES = {
     "test_cases": ("tests",),
     "reference": (*ABOUT_A_PROBLEM["reference"], "solution"),
     "max_score": ("max_points",),
+    "test_case_status": (),
 }
 
 _TEST_KEYS = {
@@ -42,7 +43,7 @@ def read_problems(tables: Sequence[Table], language: str | None) -> dict[str, Pr
     fields: dict[str, dict[str, Any]] = {}
     first_given: dict[tuple[str, str], str] = {}
     for table in tables:
-        problems = table.text("problem")
+        problems = table.ids("problem")
         fields = {problem: {} for problem in problems if problem} | fields
         for column in filter(table.found.__contains__, _PARSERS):
             for position, (problem, value) in enumerate(

@@ -16,16 +16,20 @@ from hf_okt.core.data.export import damaged, exported_task, locate, read_export
 from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.data.splits import SPELLINGS, SPLITS
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.io.archives import Files, decode, is_archive
+from hf_okt.core.io.archives import Files, decode, holds_files
+from hf_okt.core.io.compressed import unpacked, unpacked_name
 from hf_okt.core.tables.columns import MissingColumns
+from hf_okt.core.tables.guesses import guessed_skills
 from hf_okt.core.tables.sheet import Skipped, check_size
 from hf_okt.core.tables.table import TABLE_SUFFIXES
 from hf_okt.courses import reading
 from hf_okt.courses.formats import progsnap2, research
 from hf_okt.kt.arguments import DataArguments
+from hf_okt.kt.data.datashop import read_datashop
 from hf_okt.kt.data.interactions import COLUMNS, MAX_SKILLS, Interaction, interactions_of, row_of
-from hf_okt.kt.data.long_table import read_long_table
+from hf_okt.kt.data.long_table import cleaned, logs_of, read_long_table
 from hf_okt.kt.data.records import FORMS, looks_like_records, read_records
+from hf_okt.kt.data.sequences import read_sequences
 
 FEATURES = Features(
     student=Value("string"),
@@ -34,7 +38,8 @@ FEATURES = Features(
     correct=[Value("int8")],
     tied=[Value("bool")],
 )
-_OWN_FORMATS = (*FORMS, "long_table")
+_TABLES = ("datashop", "long_table", "sequences")
+_OWN_FORMATS = (*FORMS, *_TABLES)
 _TEXT = (".csv", ".tsv", ".txt", "")
 
 
@@ -47,6 +52,7 @@ class _Log:
     columns: dict[str, str] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     skipped_rows: Sequence[Skipped] = ()
+    date_order: str | None = None
 
 
 def read_log(arguments: DataArguments, table: Any = None) -> Reading:
@@ -60,13 +66,9 @@ def read_log(arguments: DataArguments, table: Any = None) -> Reading:
     if table is None and arguments.data == "simulated" and not Path("simulated").exists():
         return _of_course(arguments)
     path = locate(arguments.data) if table is None else None
-    if path and (path.is_dir() or is_archive(path)):
+    if path and holds_files(path):
         return _of_files(Files(path), arguments)
-    if (
-        path
-        and not arguments.format
-        and (progsnap2.is_main_table(path.name) or path.suffix in research.PICKLE_SUFFIXES)
-    ):
+    if path and not arguments.format and (progsnap2.is_main_table(path.name) or research.is_pickle(path)):
         return _of_course(arguments)
     source = str(path) if path else f"the {type(table).__name__}"
     try:
@@ -86,6 +88,9 @@ def _of_files(files: Files, arguments: DataArguments) -> Reading:
     if task not in (None, "okt") or (arguments.format == "export" and not task):
         return _of_export(files)
     names = {} if task else _split_files(files)
+    if not names and not task and len(files) == 1 and (only := min(files)).lower().endswith(TABLE_SUFFIXES):
+        with suppress(MissingColumns):
+            return _joined(source, {None: _of_file(f"{source}: {only}", only, files[only], arguments, Counter())})
     if not names and arguments.format in _OWN_FORMATS:
         raise UserError(f"{source} has no file with `train` in its name. Give the log's own file.")
     if not names:
@@ -122,9 +127,9 @@ def _split_files(files: Files) -> dict[str | None, str]:
 
 
 def _of_file(source: str, name: str, content: bytes, arguments: DataArguments, unnamed: Counter[str]) -> _Log:
-    form, path = arguments.format if arguments.format in FORMS else None, PurePosixPath(name)
+    form, path = arguments.format if arguments.format in FORMS else None, PurePosixPath(unpacked_name(name))
     if form or (not arguments.format and path.suffix.lower() in _TEXT):
-        text = decode(content, arguments.encoding, source)
+        text = decode(unpacked(content, name), arguments.encoding, source)
         if form or looks_like_records(text):
             return _of_records(text, source, form, unnamed)
     return _of_table((source, content), arguments)
@@ -139,6 +144,8 @@ def _of_records(text: str, source: str, form: str | None, unnamed: Counter[str])
     empty = [number for number, record in enumerate(records, 1) if not record.interactions]
     again = len(records) - len(empty) - len(students)
     warnings = [f"{source}: {again:,} records go on from an earlier one of the same student."] if again else []
+    if any(record.lacks_skills for record in records):
+        warnings.append(guessed_skills())
     return _Log(form, students, {}, warnings, [Skipped("no interactions", source, "record", empty)])
 
 
@@ -150,8 +157,20 @@ def _name_for(interactions: list[Interaction], unnamed: Counter[str]) -> str:
 
 
 def _of_table(source: Any, arguments: DataArguments, name: str | None = None) -> _Log:
-    table, students = read_long_table(source, arguments, name)
-    return _Log("long_table", students, table.found, table.warnings, table.skipped_rows)
+    """DataShop's transactions would also pass for a long table, so they are tried first."""
+    faults = {}
+    for format in [arguments.format] if arguments.format in _TABLES else _TABLES:
+        try:
+            if format == "sequences":
+                table, students = read_sequences(source, arguments, name)
+            else:
+                table = (read_datashop if format == "datashop" else read_long_table)(source, arguments, name)
+                table, students = logs_of(cleaned(table, source, arguments), arguments)
+        except MissingColumns as fault:
+            faults[format] = fault
+        else:
+            return _Log(format, students, table.found, table.warnings, table.skipped_rows, table.date_order)
+    raise faults.get("long_table") or faults[format]
 
 
 def _joined(source: str, logs: Mapping[str | None, _Log]) -> Reading:
@@ -165,7 +184,8 @@ def _joined(source: str, logs: Mapping[str | None, _Log]) -> Reading:
         ", ".join(dict.fromkeys(log.format for log in logs.values())),
         rows,
         columns={ours: theirs for log in logs.values() for ours, theirs in log.columns.items()},
-        warnings=[warning for log in logs.values() for warning in log.warnings],
+        warnings=list(dict.fromkeys(warning for log in logs.values() for warning in log.warnings)),
+        date_order=next(filter(None, (log.date_order for log in logs.values())), None),
         skipped_rows=[group for log in logs.values() for group in log.skipped_rows],
     )
 
@@ -196,15 +216,14 @@ def _of_course(arguments: DataArguments, table: Any = None) -> Reading:
             if given
             else [row]
         )
-    warnings = list(course.warnings)
+    warnings = [*course.warnings, guessed_skills(next(iter(course.unread_columns.values()), []))]
     if scored.groupby("student")["order_scope"].nunique().max() > 1:
         warnings.append(
             f"{course.source} has no order across its parts, so they are taken in the order of their names."
         )
     skipped = course.skipped + Counter({"no score": len(course.submissions) - len(scored)})
-    return _reading(
-        course.source, course.format, rows, warnings=warnings, skipped_rows=course.skipped_rows, skipped=skipped
-    )
+    details = {"skipped_rows": course.skipped_rows, "skipped": skipped, "date_order": course.date_order}
+    return _reading(course.source, course.format, rows, warnings=warnings, **details)
 
 
 def _reading(source: str, format: str, rows: Sequence[Mapping[Any, Any]], **details: Any) -> Reading:

@@ -29,6 +29,7 @@ class Record(NamedTuple):
 
     student: str | None
     interactions: list[Interaction]
+    lacks_skills: bool = False
 
 
 class _Misfit(Exception):
@@ -120,4 +121,4 @@ def _record(header: _Line, body: dict[str, _Line], parts: Sequence[str], ends_in
         raise _Misfit(skills.number, f"a question has over {MAX_SKILLS} skills")
     questions: Sequence[str | None] = given["questions"].fields if "questions" in given else [None] * len(bags)
     answers = [_ANSWERS[field.lower()] for field in given["answers"].fields]
-    return Record(student, list(map(Interaction, bags, questions, answers)))
+    return Record(student, list(map(Interaction, bags, questions, answers)), "skills" not in given)

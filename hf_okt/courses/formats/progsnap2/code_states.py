@@ -8,10 +8,9 @@ from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.archives import Files, leads_outside
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.columns import plain_name
-from hf_okt.core.tables.table import Table, read_table
+from hf_okt.core.tables.table import Table, read_table, table_stem
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.formats.progsnap2 import git
-from hf_okt.courses.reader_parts.joining import with_programs
 from hf_okt.courses.reader_parts.problem_files import tables_in
 from hf_okt.courses.reader_parts.programs import Program, Programs
 
@@ -38,22 +37,34 @@ def with_code(
     tops = {name.removeprefix(root).partition("/")[0] for name in files.under(root)}
     folder = root + next((top for top in sorted(tops) if plain_name(top) == "codestates"), "CodeStates") + "/"
     beside = tables_in(files, {PurePosixPath(folder), home, home / "LinkTables"})
-    if name := next((name for name in beside if plain_name(PurePosixPath(name).stem) in STATE_TABLES), None):
+    if name := next((name for name in beside if plain_name(table_stem(name)) in STATE_TABLES), None):
         required, mapping = ("code_state_id", "code"), arguments.columns
         states = read_table(files.source(name), _NAMES, required, mapping=mapping, encoding=arguments.encoding)
-        table = _looked_up(table, _in_table(states, programs), name.removeprefix(root))
+        table = _looked_up(table, programs, _in_table(states, programs), name.removeprefix(root))
         return table.warning(*states.warnings), [states]
     for position, state in enumerate(table.text("code_state_id")):
         if state and leads_outside(state):
             raise table.error(position, "code_state_id", f"{state!r} points outside the data set. Mend the id.")
     objects = git.object_files(files, folder)
-    if objects and metadata.get("codestaterepresentation", "").lower() != "directory":
+    representation = metadata.get("codestaterepresentation", "").lower()
+    if representation != "git":  # Further down, a repository may be a student's own.
+        objects = {name: place for name, place in objects.items() if "/.git/" not in name.removeprefix(folder)}
+    if objects and representation != "directory":
         with git.Repository(files, objects, root) as repository:
-            return _looked_up(table, _in_git(repository, programs), "the commits of CodeStates"), []
-    return _looked_up(table, _in_directories(files, root, folder, programs), "the folders of CodeStates"), []
+            return _looked_up(table, programs, _in_git(repository, programs), "the commits of CodeStates"), []
+    table = _under_subjects(table, files, folder)
+    return _looked_up(table, programs, _in_directories(files, root, folder, programs), "the folders of CodeStates"), []
 
 
-def _looked_up(table: Table, lookup: Lookup, origin: str) -> Table:
+def _under_subjects(table: Table, files: Files, folder: str) -> Table:
+    """The folders of states may lie in one folder for each student, as in `CodeStates/SubjectID/ID/`."""
+    pairs = zip(table.whole_ids("student"), table.whole_ids("code_state_id"), strict=True)
+    places = [student and state and f"{student}/{state}" for student, state in pairs]
+    found = [bool(files.under(f"{folder}{place}/")) or f"{folder}{place}" in files for place in places if place]
+    return table.having("code_state_id", places) if sum(found) > len(found) / 2 else table
+
+
+def _looked_up(table: Table, programs: Programs, lookup: Lookup, origin: str) -> Table:
     keys = list(zip(table.text("code_state_id"), table.text("code_state_section"), strict=True))
     found = {
         # pandas writes 7.0 for 7 in a column that has gaps.
@@ -70,7 +81,7 @@ def _looked_up(table: Table, lookup: Lookup, origin: str) -> Table:
             f"{table.name}: {len(lost):,} of its code states ({listing(lost)}) are not in {origin}. "
             "If that is cut off, export it again."
         )
-    return with_programs(table, [found.get((state or "", section)) or Program() for state, section in keys], origin)
+    return programs.add_to(table, [found.get((state or "", section)) or Program() for state, section in keys], origin)
 
 
 def _in_table(states: Table, programs: Programs) -> Lookup:
@@ -86,10 +97,10 @@ def _in_table(states: Table, programs: Programs) -> Lookup:
 
     def lookup(state: str, section: str | None) -> Program | None:
         if state in whole:
-            return Program(whole[state])
+            return Program(code=whole[state])
         contents = {str(name): (code or "").encode() for name, code in parted.get(state, {}).items()}
-        sizes = {name: len(contents[name]) for name in _meant(contents, section)}
-        return programs.join(sizes, contents.__getitem__, f"{states.name}, {state}") if sizes else None
+        meant = {name: contents[name] for name in _meant(contents, section)}
+        return programs.of_contents(meant, f"{states.name}, {state}") if meant else None
 
     return lookup
 
@@ -97,7 +108,7 @@ def _in_table(states: Table, programs: Programs) -> Lookup:
 def _in_directories(files: Files, root: str, folder: str, programs: Programs) -> Lookup:
     def lookup(state: str, section: str | None) -> Program | None:
         place = folder + PurePosixPath(state.replace("\\", "/")).as_posix()
-        names = {name.removeprefix(f"{place}/"): name for name in files.under(f"{place}/")}
+        names = {name.removeprefix(f"{place}/"): name for name in files.under(f"{place}/") if "/.git/" not in name}
         if place in files:
             names = {PurePosixPath(place).name: place}
         meant = {name: names[name] for name in _meant(names, section)}
@@ -111,7 +122,7 @@ def _in_git(repository: git.Repository, programs: Programs) -> Lookup:
         blobs = repository.files_of(state)
         sizes = {name: blobs[name].size for name in _meant(blobs, section)}
         where = f"{repository.name}, commit {state}"
-        return programs.join(sizes, lambda name: repository.content(blobs[name].id), where) if sizes else None
+        return programs.gather(sizes, lambda name: repository.content(blobs[name].id), where) if sizes else None
 
     return lookup
 

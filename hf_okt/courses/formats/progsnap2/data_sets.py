@@ -7,18 +7,25 @@ from pathlib import PurePosixPath
 from hf_okt.core.errors import UserError
 from hf_okt.core.io.archives import Files, archive_stem
 from hf_okt.core.tables.columns import plain_name
-from hf_okt.core.tables.table import TABLE_SUFFIXES, Table, frame_of, read_table
+from hf_okt.core.tables.table import TABLE_SUFFIXES, Table, frame_of, read_table, table_stem
 from hf_okt.courses.arguments import ReadingArguments
 from hf_okt.courses.course import Course
 from hf_okt.courses.formats.progsnap2.code_states import STATE_TABLES, with_code
 from hf_okt.courses.formats.progsnap2.events import EVENT_NAMES, submissions_among
+from hf_okt.courses.formats.progsnap2.feedback import FEEDBACK_NAMES
+from hf_okt.courses.formats.progsnap2.keystrokes import EDIT_NAMES, with_replayed_code
 from hf_okt.courses.formats.progsnap2.order import ordered, scope_names
 from hf_okt.courses.reader_parts.assembly import check_columns, course_from_tables
 from hf_okt.courses.reader_parts.joining import joined, with_terms
-from hf_okt.courses.reader_parts.problem_files import problem_tables, tables_in
-from hf_okt.courses.reader_parts.programs import LANGUAGES, Programs
+from hf_okt.courses.reader_parts.languages import LANGUAGES
+from hf_okt.courses.reader_parts.problem_files import is_sheet, problem_tables, tables_in
+from hf_okt.courses.reader_parts.programs import Programs
 
-_SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_SPENT = (
+    *("event_id", "parent_event_id", "test_id", "execution_result", "tool_instances", "extra_credit_score"),
+    *FEEDBACK_NAMES,
+    *EDIT_NAMES,
+)
 _DESCRIPTION = re.compile(r"TaskDescription-(.+)\.txt", re.IGNORECASE)
 _SOLUTION = re.compile(r"^Solution:[ \t]*$", re.MULTILINE)
 
@@ -40,7 +47,7 @@ def read(files: Files, arguments: ReadingArguments, only: str | None = None) -> 
     homes = {PurePosixPath(main).parent for main in mains}
     folders = {folder for home in homes for folder in (home, home / "LinkTables", *home.parents)}
     own = ("maintable", "datasetmetadata", *STATE_TABLES)
-    sheets = [n for n in tables_in(files, folders) if n.lower().endswith(_SHEET_SUFFIXES) and _stem(n) not in own]
+    sheets = [n for n in tables_in(files, folders) if is_sheet(n) and _stem(n) not in own]
     about = [*problem_tables(arguments, files, folders, sheets), *_descriptions(files, homes, arguments.encoding)]
     tables = {main: _data_set(files, main, len(mains) == 1, about, programs, arguments) for main in mains}
     table = joined(with_terms(tables, arguments.columns), name).warning(*programs.warnings())
@@ -55,16 +62,26 @@ def _data_set(
     home = PurePosixPath(main).parent
     metadata = _metadata(files, home, arguments.encoding)
     names, required = EVENT_NAMES | scope_names(metadata), ("student", "event_type")
-    table = read_table(files.source(main), names, required, mapping=arguments.columns, encoding=arguments.encoding)
-    table = submissions_among(table)
-    table, state_tables = with_code(table, files, home, metadata, programs, arguments)
+    events = read_table(files.source(main), names, required, mapping=arguments.columns, encoding=arguments.encoding)
+    table = submissions_among(events)
+    state_tables: list[Table] = []
+    if _logs_keystrokes(events, metadata):
+        table = with_replayed_code(table, events, programs, arguments)
+    else:
+        table, state_tables = with_code(table, files, home, metadata, programs, arguments)
     check_columns(arguments, EVENT_NAMES, [table, *state_tables, *about])
     table = _with_language(_with_problems(table, archive_stem(files.path.resolve().name)))
     table = table.having("student", [None if name == "UNKNOWN" else name for name in table.whole_ids("student")])
-    table = ordered(table, metadata, arguments.date_format, None if alone else str(home))
+    table = ordered(table, metadata, arguments, None if alone else str(home))
     if "tests" not in table.found and not any(cell is not None for cell in table.cells("score")):
         table = table.warning(f"{table.name} holds no outcomes: no submission has a Score or a Run.Test event.")
-    return table.lacking("event_id", "parent_event_id", "test_id", "execution_result", "tool_instances")
+    return table.lacking(*_SPENT)
+
+
+def _logs_keystrokes(events: Table, metadata: dict[str, str]) -> bool:
+    if "insert_text" not in events.found or any(events.cells("code")):
+        return False
+    return metadata.get("codestaterepresentation", "").lower() == "keystroke" or not any(events.cells("code_state_id"))
 
 
 def _metadata(files: Files, home: PurePosixPath, encoding: str) -> dict[str, str]:
@@ -116,4 +133,4 @@ def _descriptions(files: Files, homes: set[PurePosixPath], encoding: str) -> lis
 
 
 def _stem(name: str) -> str:
-    return plain_name(PurePosixPath(name).stem)
+    return plain_name(table_stem(name))

@@ -1,6 +1,6 @@
 """Find the submissions among a main table's events, and give each the outcomes of its test runs."""
 
-from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from hf_okt.core.errors import UserError, listing
@@ -8,6 +8,9 @@ from hf_okt.core.tables import cells
 from hf_okt.core.tables.cells import CellError, shown
 from hf_okt.core.tables.columns import plain_name
 from hf_okt.core.tables.table import Table
+from hf_okt.courses.formats.progsnap2.feedback import FEEDBACK_NAMES, grades, with_errors
+from hf_okt.courses.formats.progsnap2.keystrokes import EDIT_NAMES
+from hf_okt.courses.formats.progsnap2.links import Links
 from hf_okt.courses.reader_parts.outcomes import read_scores
 
 EVENT_NAMES = {
@@ -34,11 +37,12 @@ EVENT_NAMES = {
     "max_score": ("x_max_score",),
     "test_id": (),
     "execution_result": (),
+    "extra_credit_score": (),
+    **FEEDBACK_NAMES,
+    **EDIT_NAMES,
 }
 _RESULTS = {"success": 1, "testfailed": 0, "error": 0, "timeout": 0}
 _NO_SUBMISSION = "an event that is not a submission"
-_GENERATIONS = 3
-"""From a Run.Test by a Run.Program and a Compile to their Submit."""
 
 
 def submissions_among(events: Table) -> Table:
@@ -50,20 +54,29 @@ def submissions_among(events: Table) -> Table:
     own_scores = [None if kinds[position] == "run.test" else scores[position] for position in chosen]
     tests: list[dict[str, int | None] | None] = [None] * len(chosen)
     names, results = events.whole_ids("test_id"), _results(events, kinds)
-    for position, owner in _runs(events, kinds, chosen):
+    links, extra_credit = Links(events, kinds, chosen), _extra_credit(events, kinds)
+    runs = list(links.runs())
+    for position, owner in runs:
         if kinds[position] == "run.program":
             if owner is not None and cells.is_absent(own_scores[owner]) and not cells.is_absent(scores[position]):
                 own_scores[owner], reasons[position] = scores[position], None
         elif owner is None or not (name := names[position]):
             reasons[position] = "a test run of no submission" if owner is None else "a test run without a TestID"
+        elif position in extra_credit:
+            reasons[position] = "a test for extra credit"
         else:
             reasons[position] = None
             outcomes = tests[owner] = tests[owner] or {}
             if outcomes.get(name) != 0 and results[position] is not None:  # Run twice, a test must pass twice.
                 outcomes[name] = results[position]
+    scored = {owner for owner, score in enumerate(own_scores) if tests[owner] or not cells.is_absent(score)}
+    graded = {owner: grade for owner, grade in grades(events, kinds, links).items() if owner not in scored}
+    for owner, (position, grade) in graded.items():
+        own_scores[owner], reasons[position] = grade, None
     for position in chosen:
         reasons[position] = None
-    table = events.skipping(reasons).take(chosen)
+    counted = [(position, owner) for position, owner in runs if position not in extra_credit]
+    table = with_errors(events.skipping(reasons).take(chosen), events, kinds, links, [*counted, *zip(chosen, count())])
     passed_over = {kind for kind, reason in zip(kinds, reasons, strict=True) if reason and kind and "submi" in kind}
     if passed_over:
         table = table.warning(f"{events.name}: events of the kinds {listing(sorted(passed_over))} are not submissions.")
@@ -73,7 +86,11 @@ def submissions_among(events: Table) -> Table:
             "ExecutionID of its submission or that as its ParentEventID."
         )
     table = table.having("event_type", table.cells("event_type"), f"{table.found['event_type']} ({described})")
-    table = table.having("score", own_scores) if "score" in table.found else table
+    if graded or "score" in table.found:
+        table = table.having("score", own_scores, table.found.get("score", "the grades' InterventionMessage"))
+    # Where each Score is a share, --max_score is meant for the grades alone.
+    if graded and scored and "max_score" not in table.found and all(_is_share(own_scores[owner]) for owner in scored):
+        table = table.having("max_score", [None if owner in graded else 1 for owner in range(len(table))], "Score")
     return table.having("tests", tests, "the Run.Test events") if any(tests) else table
 
 
@@ -103,45 +120,18 @@ def _chosen(events: Table, kinds: list[str | None]) -> tuple[list[int], str]:
     )
 
 
-def _runs(events: Table, kinds: list[str | None], chosen: list[int]) -> Iterator[tuple[int, int | None]]:
-    """Each run's position, and which of the submissions it belongs to: by its ExecutionID, else by its parents."""
-    students = events.text("student")
-    own_column = "event_id" if "event_id" in events.found else "submission"
-    ids, executions, parents = (events.parse(each, _whole) for each in (own_column, "execution_id", "parent_event_id"))
-    by_execution: dict[tuple[Any, Any], list[int]] = {}
-    by_id: dict[tuple[Any, Any], list[int]] = {}
-    for owner, position in enumerate(chosen):
-        for index, names in ((by_execution, executions), (by_id, ids)):
-            if names[position]:
-                index.setdefault((students[position], names[position]), []).append(owner)
-    referred = set(filter(None, parents))
-    parent_at: dict[tuple[Any, Any], int | None] = {}
-    for position, key in enumerate(zip(students, ids, strict=True)):
-        if key[1] in referred:
-            parent_at[key] = None if key in parent_at else position
-
-    def owners_of(position: int, steps: int = _GENERATIONS) -> list[int]:
-        parent = students[position], parents[position]
-        if owners := by_execution.get((students[position], executions[position])) or by_id.get(parent):
-            return owners
-        above = parent_at.get(parent)
-        return owners_of(above, steps - 1) if above is not None and steps > 1 else []
-
-    for kind in ("run.program", "run.test"):
-        for position in (position for position, given in enumerate(kinds) if given == kind):
-            owners = owners_of(position)
-            if len(owners) > 1 and kind == "run.test":
-                rows = listing(events.row_numbers[chosen[owner]] for owner in owners)
-                message = f"this test run fits the submissions of the rows {rows}. Give each an id of its own."
-                raise events.error(position, "execution_id" if executions[position] else "parent_event_id", message)
-            if owners and executions[position] and kind == "run.program":
-                by_execution.setdefault((students[position], executions[position]), owners)
-            yield position, owners[0] if len(owners) == 1 else None
+def _is_share(score: Any) -> bool:
+    return not cells.is_number(score) or (float(score.replace(",", ".")) if isinstance(score, str) else score) <= 1
 
 
-def _whole(name: object) -> str:
-    """pandas writes 7.0 for 7 in a column that has gaps."""
-    return str(name).strip().removesuffix(".0")
+def _extra_credit(events: Table, kinds: list[str | None]) -> set[int]:
+    """The runs of the tests that count for extra credit alone, which have an ExtraCreditScore and no Score."""
+    columns = zip(kinds, events.cells("extra_credit_score"), events.cells("score"), strict=True)
+    return {
+        position
+        for position, (kind, extra, score) in enumerate(columns)
+        if kind == "run.test" and not cells.is_absent(extra) and cells.is_absent(score)
+    }
 
 
 def _results(events: Table, kinds: list[str | None]) -> list[int | None]:

@@ -4,14 +4,16 @@ Only its objects are copied, into an empty repository of our own. So git never s
 or links to other repositories, and an archive needs no unpacking beyond that.
 """
 
+import io
 import os
 import re
+import secrets
 import shutil
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 from hf_okt.core.errors import UserError
 from hf_okt.core.io.archives import Files
@@ -64,11 +66,10 @@ class Repository(ExitStack):
         while trees:
             folder, tree = trees.pop()
             for mode, raw_name, raw_id in _TREE_ENTRY.findall(self.content(tree)):
-                if (entries := entries + 1) > MAX_ENTRIES or folder.count("/") > MAX_NESTING:
-                    raise UserError(
-                        f"{self.name}, commit {commit} has over {MAX_ENTRIES:,} files, or folders that nest over "
-                        f"{MAX_NESTING} deep. Remove the submission."
-                    )
+                if (entries := entries + 1) > MAX_ENTRIES:
+                    raise UserError(f"{self.name}, commit {commit} has over {MAX_ENTRIES:,} files. Remove it.")
+                if folder.count("/") > MAX_NESTING:
+                    raise UserError(f"{self.name}, commit {commit}: folders nest over {MAX_NESTING} deep. Remove it.")
                 name = raw_name.decode(errors="replace")
                 if not name.startswith(".") and mode == _TREE:
                     trees.append((f"{folder}{name}/", raw_id.hex()))
@@ -80,11 +81,18 @@ class Repository(ExitStack):
         size = self._existing(object_id).size
         if size > MAX_CELL_CHARACTERS:
             raise UserError(f"{self.name}: the object {object_id} has over {MAX_CELL_CHARACTERS:,} bytes. Remove it.")
+        # A damaged object may be shorter than it states. The answer to a second question shows where it ends.
+        unknown = secrets.token_hex(20)
+        end, content = f"\n{unknown} missing\n".encode(), bytearray()
         assert self._contents.stdout
-        content = self._contents.stdout.read(size + 1) if self._ask(self._contents, object_id) else b""
-        if len(content) <= size:
+        if self._ask(self._contents, f"{object_id}\n{unknown}"):
+            while not content.endswith(end) and len(content) < size + len(end):
+                if not (chunk := cast(io.BufferedReader, self._contents.stdout).read1()):
+                    break
+                content += chunk
+        if content[size:] != end:
             raise self._damaged(f"the object {object_id} is not whole")
-        return content[:size]
+        return bytes(content[:size])
 
     def _start(self, stack: ExitStack, folder: Path, mode: str) -> "subprocess.Popen[bytes]":
         environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -102,8 +110,8 @@ class Repository(ExitStack):
     def _ask(self, process: "subprocess.Popen[bytes]", name: str) -> Blob | None:
         """git answers `ID KIND SIZE`, or `NAME missing`. Of damage it tells on standard error."""
         assert process.stdin and process.stdout
-        process.stdin.write(f"{name}\n".encode())
-        process.stdin.flush()
+        with suppress(BrokenPipeError):  # git has given up, and says why below. Unbuffered, nothing is left to flush.
+            os.write(process.stdin.fileno(), f"{name}\n".encode())
         words = process.stdout.readline().split()
         if len(words) == 3:
             return Blob(words[0].decode(), int(words[2]))

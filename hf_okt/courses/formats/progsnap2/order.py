@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 from hf_okt.core.tables import cells
 from hf_okt.core.tables.columns import plain_name
+from hf_okt.core.tables.guesses import ORDER_OF_ROWS
 from hf_okt.core.tables.table import Table
-from hf_okt.core.tables.times import read_times
+from hf_okt.core.tables.times import with_times
+from hf_okt.courses.arguments import ReadingArguments
+from hf_okt.courses.course import ORDER
 
 _CLOCKS = {"time": "server_timezone", "client_timestamp": "client_timezone"}
 _TIE_STEP = 1e-6
@@ -32,17 +35,16 @@ def scope_names(metadata: Mapping[str, str]) -> dict[str, tuple[str]]:
     return {f"order_scope_{n}": (name,) for n, name in enumerate(names, 1) if plain_name(name) != "subjectid"}
 
 
-def ordered(table: Table, metadata: Mapping[str, str], date_format: str | None, data_set: str | None) -> Table:
+def ordered(table: Table, metadata: Mapping[str, str], arguments: ReadingArguments, data_set: str | None) -> Table:
     """Give `time`, or else `row_order`. `data_set` names one of several, between which only a clock compares."""
     ranks = _ranks(table, metadata)
     clock = next((column for column in _CLOCKS if not all(map(cells.is_absent, table.cells(column)))), None)
     spent = ["order", "attempt", "client_timestamp", *scope_names(metadata)]
     if clock:
-        return _by_clock(table, clock, ranks, date_format).lacking(*spent)
+        return _by_clock(table, clock, ranks, arguments).lacking(*spent)
     table = table.lacking("time", *spent)
     if ranks is None:
-        table = table.warning(f"{table.name} has no timestamps and no usable Order, so its rows' order is used.")
-        ranks = _Ranks(list(range(len(table))), [""] * len(table), "the order of rows", "", False)
+        ranks = _Ranks(list(range(len(table))), [""] * len(table), ORDER_OF_ROWS, "", False)
     if ranks.is_global and data_set is None:
         return table.having("time", ranks.numbers, ranks.origin)
     table = table.having("row_order", ranks.numbers, ranks.origin)
@@ -69,8 +71,10 @@ def _ranks(table: Table, metadata: Mapping[str, str]) -> _Ranks | None:
     return None
 
 
-def _by_clock(table: Table, clock: str, ranks: _Ranks | None, date_format: str | None) -> Table:
-    times: list[Any] = read_times(table, clock, date_format, _CLOCKS[clock])
+def _by_clock(table: Table, clock: str, ranks: _Ranks | None, arguments: ReadingArguments) -> Table:
+    dates = arguments.date_format, arguments.date_order
+    table = with_times(table, clock, *dates, zone_column=_CLOCKS[clock], are_numbers=arguments.time_kind == ORDER)
+    times = table.cells(clock)
     students, origin = table.text("student"), table.found[clock]
     ties: dict[tuple[str | None, float], list[int]] = {}
     for position, (student, time) in enumerate(zip(students, times, strict=True)):
