@@ -77,6 +77,8 @@ def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str]) ->
     baselines = {name: _spread([fold["baselines"].get(name, {}) for fold in folds.values()]) for name in names}
     leaking = any_leaking([fold["leaking"] for fold in folds.values()])
     summary = {"folds": list(folds), "model": model, "baselines": baselines, "leaking": leaking}
+    first, *others = (fold["notes"] for fold in folds.values())
+    summary["notes"] = [note for note in first if all(note in own for own in others)]  # Such as a guessed order.
     write_json(root / SUMMARY_FILE, {"format_version": METRICS_FORMAT_VERSION, **summary})
     rows = [
         [metric, name, figure_text(values[metric]["mean"]), figure_text(values[metric]["standard_deviation"])]

@@ -64,7 +64,8 @@ class TaskConfig(PreTrainedConfig):
 
     def defining_settings(self) -> dict[str, Any]:
         """The flags that say which model a run makes, and of which rows. A resumed run must have the same."""
-        return {"task": self.task, "model_type": self.model_type, **self.reading, **self.flags()}
+        reading = {name: value for name, value in self.reading.items() if name != "date_order"}  # Training finds it.
+        return {"task": self.task, "model_type": self.model_type, **reading, **self.flags()}
 
     def shared(self, base_model: str | None = None) -> Self:
         """A copy without local paths."""

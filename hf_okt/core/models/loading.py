@@ -44,6 +44,7 @@ class Built:
     splits: DatasetDict
     record: LocalRecord
     notes: list[str]
+    date_order: str | None = None
 
     def rows_in(self, split: str) -> Dataset:
         """The rows of a split or of `all`, with a column `split`."""
@@ -61,7 +62,8 @@ def build(make_builder: Callable[[], SplitBuilder]) -> Built:
 
     def work() -> Built:
         builder = make_builder()
-        return Built(builder.reading.name, portable(builder.dataset()), builder.record, builder.notes)
+        reading = builder.reading
+        return Built(reading.name, portable(builder.dataset()), builder.record, builder.notes, reading.date_order)
 
     return once(work)
 

@@ -103,6 +103,8 @@ def start_run(
             f"{earlier} was trained on other data, or on another split. "
             "Pass the same --data as before, or choose another --output_dir."
         )
+    if built.date_order:  # Later data may have too few dates to show it.
+        config.reading = {**config.reading, "date_order": built.date_order}
     if finished:
         logger.info("%s holds the finished model, so nothing is left to train.", args.output_dir)
         if args.push_to_hub:  # The job may have died between saving and pushing.

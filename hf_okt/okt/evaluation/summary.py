@@ -61,7 +61,7 @@ def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging:
         raise UserError(f"The {arguments.split} split of {setting.course.source} has nothing that this model predicts.")
 
     summary = summarise_all(table)
-    notes = [*filter(None, [setting.leak, setting.prepared.recalled_note]), *results.notes]
+    notes = [*filter(None, [setting.leak, setting.prepared.recalled_note]), *setting.course.guesses, *results.notes]
     if arguments.split == "validation":
         notes.append("The model's probabilities were calibrated on these rows, and the baselines' were not.")
     if not summary["swap"]:
