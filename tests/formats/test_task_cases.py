@@ -66,6 +66,7 @@ def test_several_skills_may_be_joined_in_the_usual_ways(of_text, cell, skills):
 def test_rows_that_differ_in_an_unread_column_are_no_copies(of_text):
     reading = of_text("kt", "log,student,skill,correct,time\n1,a,x,1,1\n2,a,x,1,1\n2,a,x,1,1\n3,a,x,1,2\n")
     assert (reading.counts["interactions"], reading.skipped) == (3, {"a copy of an earlier row": 1})
+    assert of_text("kt", "-,student,skill,correct,time\n,a,x,1,1\n,a,x,1,1\n,a,x,1,2\n").skipped == reading.skipped
 
 
 def test_minus_one_is_refused_where_it_may_be_a_wrong_answer(of_text):

@@ -81,9 +81,9 @@ def _without_copies(table: Table, source: Source, arguments: DataArguments) -> T
     rows = [tuple(map(str, row)) for row in zip(*map(table.cells, table.found), strict=True)]
     if len(set(rows)) == len(rows):
         return table
-    if others := {f"other {plain_name(name)}": [name] for name in table.unread}:
+    if others := {f"other {plain_name(name)}": [name] for name in table.unread if plain_name(name)}:
         rest = read_table(source, others, [], encoding=arguments.encoding, repeated=list(others))
-        beside = dict(zip(rest.row_numbers, zip(*map(rest.cells, rest.found), strict=True), strict=True))
+        beside = {number: own for number, *own in zip(rest.row_numbers, *map(rest.cells, rest.found), strict=True)}
         rows = [(*row, str(beside.get(number, number))) for row, number in zip(rows, table.row_numbers, strict=True)]
     first: dict[tuple[str, ...], int] = {}
     copies = [first.setdefault(row, position) != position for position, row in enumerate(rows)]
