@@ -102,7 +102,7 @@ def test_fitech_trains_and_predicts_and_what_it_lacks_is_said(shared_data, train
     data, model, output = ["--data", str(shared_data / "fitech")], str(tmp_path / "model"), tmp_path / "out.jsonl"
     main(["train", "okt", *train_flags, *data, "--language", "dart", "--output_dir", model])
     said = capsys.readouterr().err
-    assert all(lack in said for lack in ("no ProblemID", "no timestamps", "no outcomes"))
+    assert all(lack in said for lack in ("no ProblemID", "No times", "no outcomes"))
     main(["predict", model, *data, "--problem", "A79", "--max_new_tokens", "4", "--output", str(output)])
     predictions = pd.read_json(output, lines=True)
     assert (predictions["student"].nunique(), set(predictions["problem"])) == (20, {"A79"})
