@@ -81,7 +81,7 @@ def damaged(content, rng):
             del parts[at : at + rng.choice([1, 1, 2, 5, len(parts)])]
         else:
             parts[at] *= rng.choice([2, 3, 60])
-        content = b"".join(parts)[:200_000]
+        content = b"".join(parts[:20_000])[:200_000]
     return content
 
 
