@@ -83,6 +83,9 @@ class Course:
     """What gives the order of a student's submissions, in words."""
     unread_columns: dict[str, list[str]] = field(default_factory=dict)
     """For each table that was read, its other columns."""
+    problem_names: dict[str, str] = field(default_factory=dict)
+    student_names: dict[str, str] = field(default_factory=dict)
+    """By id, for a report alone. They are never exported, nor stored with a model."""
     time_kind: str = ""
     """`CLOCK` where times are seconds since 1970, else `ORDER`. If a reader does not say, their size decides."""
     date_order: str | None = None

@@ -32,7 +32,18 @@ class ExportedCourse(Course):
 def manifest_of(course: Course, kept_problems: Iterable[str]) -> dict[str, Any]:
     """What the rows lack: they hold only the beginnings of tests, and no harness or reference solution."""
     problems = [dataclasses.asdict(course.problems[name]) for name in dict.fromkeys(kept_problems)]
-    return {"timed": course.timed, "order": course.order, "time_kind": course.time_kind, "problems": problems}
+    names = {
+        problem["id"]: course.problem_names[problem["id"]]
+        for problem in problems
+        if problem["id"] in course.problem_names
+    }
+    return {
+        "timed": course.timed,
+        "order": course.order,
+        "time_kind": course.time_kind,
+        "problems": problems,
+        "problem_names": names,
+    }
 
 
 def recognises(files: Files) -> bool:
@@ -44,6 +55,7 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
     manifest, parts = read_parts(files, "okt", _SCHEMA, _ADDED_LATER)
     try:
         problems = {entry["id"]: _problem(entry, arguments.language) for entry in manifest["problems"]}
+        names = {name: str(text) for name, text in manifest.get("problem_names", {}).items()}
         timed, order = bool(manifest["timed"]), str(manifest["order"])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(f"{source}: {MANIFEST}", repr(error)) from error
@@ -54,7 +66,9 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
         raise damaged(source, "its embeddings differ in length")
     splits = {name: split for split, rows in parts.items() for name in rows["submission"]}
     kind = manifest["time_kind"] if manifest.get("time_kind") in (CLOCK, ORDER) else ""
-    return ExportedCourse(source, "export", submissions, problems, timed, order=order, time_kind=kind, splits=splits)
+    return ExportedCourse(
+        source, "export", submissions, problems, timed, order=order, time_kind=kind, problem_names=names, splits=splits
+    )
 
 
 def _problem(entry: dict[str, Any], language: str | None) -> Problem:

@@ -33,6 +33,8 @@ SUBMISSION_NAMES = {
     "max_score": ("max_points",),
     "tests": ("test_outcomes", "test_results", "outcomes"),
     "embedding": (),
+    "problem_name": (),
+    "student_name": (),
     "error": ("error_type", "error_kind"),
     "message": ("error_message",),
     "term": ("term_id", "semester", "cohort"),
@@ -80,7 +82,7 @@ def course_to_frame(course: Course) -> pd.DataFrame:
     undescribed = dict(course.problems)
     for row in rows:
         if problem := undescribed.pop(row["problem"], None):
-            row.update(_description(problem))
+            row.update(_description(problem), problem_name=course.problem_names.get(problem.id))
     frame = pd.DataFrame([*rows, *map(_description, undescribed.values())], dtype=object)
     frame = frame.where(frame.notna(), None)
     return frame[[column for column in frame if column == "code" or frame[column].notna().any()]]

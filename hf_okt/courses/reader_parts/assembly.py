@@ -18,6 +18,7 @@ from hf_okt.courses.reader_parts.case_tables import TEST_NAMES, is_test_table, w
 from hf_okt.courses.reader_parts.failures import error_in
 from hf_okt.courses.reader_parts.outcomes import read_outcomes, read_scores
 from hf_okt.courses.reader_parts.problems import PROBLEM_NAMES, read_problems
+from hf_okt.courses.reader_parts.versions import Versions
 
 
 def check_columns(arguments: ReadingArguments, ours: Iterable[str], tables: Sequence[Table]) -> None:
@@ -35,26 +36,28 @@ def course_from_tables(
         for each in about
         if not is_test_table(each)
     ]
-    problems = read_problems([submissions, *described], arguments.language)
-    problems, test_tables = with_tests(problems, list(filter(is_test_table, about)), table, described)
-    outcomes, problems = read_outcomes(table, _with_likely_fields(problems, table))
     table = with_times(
         table, "time", arguments.date_format, arguments.date_order, are_numbers=arguments.time_kind == ORDER
     )
     times, time_column = _times(table)
+    versions = Versions(table, times, time_column == "time", [submissions, *described])
+    problems = read_problems(versions.tables, arguments.language)
+    problems, test_tables = with_tests(problems, list(filter(is_test_table, about)), table, described)
+    table, shares = versions.with_latest_tests(problems)
+    outcomes, problems = read_outcomes(table, _with_likely_fields(problems, table))
     scores, score_warnings = read_scores(table, arguments.max_score, described)
     columns: dict[str, list[Any]] = {
         **{column: table.ids(column) for column in ("submission", "student", "problem", "term", "order_scope")},
         "code": table.parse("code", cells.verbatim),
         "time": times,
-        "score": scores,
+        "score": [share if score is None else score for score, share in zip(scores, shares, strict=True)],
         "tests": outcomes,
         "embedding": _embeddings(table),
         "error": table.parse("error", _diagnostic) if "error" in table.found else table.parse("score", _error_of),
         "message": table.parse("message", _diagnostic),
     }
     tables = [table, *described, *test_tables]
-    warnings = [warning for each in tables for warning in each.warnings] + score_warnings
+    warnings = [warning for each in tables for warning in each.warnings] + score_warnings + versions.warnings()
     warnings += _unstated(problems, set(columns["problem"]))
     warnings += [
         warning for column in ("student", "problem", "term") for warning in similar_ids(column, columns[column])
@@ -76,7 +79,15 @@ def course_from_tables(
         order=f"{order}, within each {table.found['order_scope']}" if any(columns["order_scope"]) else order,
         unread_columns={each.name: list(each.unread) for each in tables},
         date_order=table.date_order,
+        problem_names=_names("problem", [submissions, *described]),
+        student_names=_names("student", [table]),
     )
+
+
+def _names(kind: str, tables: Sequence[Table]) -> dict[str, str]:
+    """By id, what people call each student or problem. Of several names, the last one given counts."""
+    pairs = (pair for each in tables for pair in zip(each.ids(kind), each.cells(f"{kind}_name"), strict=True))
+    return {own_id: " ".join(str(name).split()) for own_id, name in pairs if own_id and not cells.is_absent(name)}
 
 
 def _unstated(problems: dict[str, Problem], submitted: set[str]) -> list[str]:

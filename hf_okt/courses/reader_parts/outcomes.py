@@ -98,7 +98,7 @@ def _score(cell: object, marks: set[str]) -> tuple[float, float | None] | None:
 
 def read_outcomes(table: Table, problems: dict[str, Problem]) -> tuple[list[Outcomes | None], dict[str, Problem]]:
     """Each row's outcomes in the order of its problem's tests, and the problems, with tests for those that had none."""
-    rows = list(zip(map(str, table.ids("problem")), table.parse("tests", _outcomes), strict=True))
+    rows = list(zip(map(str, table.ids("problem")), table.parse("tests", parse_outcomes), strict=True))
     problems = problems | _with_logged_tests(table, rows, problems)
     names = {problem.id: dict.fromkeys(test.name for test in problem.tests) for problem in problems.values()}
     aligned: list[Outcomes | None] = []
@@ -146,7 +146,7 @@ def _with_logged_tests(table: Table, rows: list[tuple[str, Any]], problems: dict
     }
 
 
-def _outcomes(cell: object) -> Outcomes | dict[str, int | None] | None:
+def parse_outcomes(cell: object) -> Outcomes | dict[str, int | None] | None:
     given = cells.structure(cell)
     if isinstance(given, dict):
         # Tests not run are dropped, since Parquet gives each object the keys of all the others.

@@ -29,6 +29,8 @@ PROBLEM_NAMES = {
     "reference": (*ABOUT_A_PROBLEM["reference"], "solution"),
     "max_score": ("max_points",),
     "test_case_status": (),
+    "problem_name": (),
+    "term": ("term_id", "semester", "cohort"),
 }
 
 _TEST_KEYS = {
@@ -45,9 +47,9 @@ def read_problems(tables: Sequence[Table], language: str | None) -> dict[str, Pr
     for table in tables:
         problems = table.ids("problem")
         fields = {problem: {} for problem in problems if problem} | fields
-        for column in filter(table.found.__contains__, _PARSERS):
+        for column in filter(table.found.__contains__, FIELD_PARSERS):
             for position, (problem, value) in enumerate(
-                zip(problems, table.parse(column, _PARSERS[column]), strict=True)
+                zip(problems, table.parse(column, FIELD_PARSERS[column]), strict=True)
             ):
                 if problem is None or not value:
                     continue
@@ -138,7 +140,7 @@ def _not_tests(value: object) -> CellError:
     return CellError(f'{shown(value)} does not define tests. Write [{{"name": ..., "input": ..., "expected": ...}}].')
 
 
-_PARSERS: dict[str, Callable[[Any], Any]] = {
+FIELD_PARSERS: dict[str, Callable[[Any], Any]] = {
     "statement": lambda cell: _lines(cell).strip(),
     "language": _language,
     "test_cases": _test_cases,
