@@ -56,6 +56,7 @@ class Problem:
     harness: str | None = None
     starter: str | None = None
     reference: str | None = None
+    concepts: tuple[str, ...] = ()
 
 
 @dataclass

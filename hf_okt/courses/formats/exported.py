@@ -32,6 +32,7 @@ class ExportedCourse(Course):
 def manifest_of(course: Course, kept_problems: Iterable[str]) -> dict[str, Any]:
     """What the rows lack: they hold only the beginnings of tests, and no harness or reference solution."""
     problems = [dataclasses.asdict(course.problems[name]) for name in dict.fromkeys(kept_problems)]
+    problems = [{key: value for key, value in each.items() if key != "concepts" or value} for each in problems]
     names = {
         problem["id"]: course.problem_names[problem["id"]]
         for problem in problems
@@ -74,8 +75,9 @@ def read(files: Files, arguments: ReadingArguments) -> Course:
 def _problem(entry: dict[str, Any], language: str | None) -> Problem:
     tests = tuple(TestCase(**test) for test in entry["tests"])
     language = entry["language"] or (language and language.lower())
-    problem = dataclasses.replace(Problem(**entry), tests=tests, language=language)
-    required = [problem.id, problem.statement, *(test.name for test in tests)]
+    concepts = tuple(entry.get("concepts", ()))
+    problem = dataclasses.replace(Problem(**entry), tests=tests, language=language, concepts=concepts)
+    required = [problem.id, problem.statement, *concepts, *(test.name for test in tests)]
     optional = [problem.language, problem.harness, problem.starter, problem.reference]
     optional += [text for test in tests for text in (test.input, test.expected)]
     if not all(isinstance(text, str) for text in [*required, *(text for text in optional if text is not None)]):

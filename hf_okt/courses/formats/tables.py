@@ -91,6 +91,7 @@ def course_to_frame(course: Course) -> pd.DataFrame:
 def _description(problem: Problem) -> dict[str, str | None]:
     fields = dataclasses.asdict(problem)
     problem_id, tests = fields.pop("id"), fields.pop("tests")
+    fields["concepts"] = ", ".join(problem.concepts) or None
     return {"problem": problem_id, **fields, "test_cases": json.dumps(tests) if tests else None}
 
 

@@ -1,6 +1,7 @@
 """A course's problems, gathered from the rows of plain tables that describe them."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,6 +21,7 @@ ABOUT_A_PROBLEM = {
     "harness": (),
     "starter": ("starter_code",),
     "reference": ("reference_solution",),
+    "concepts": (),
 }
 PROBLEM_NAMES = {
     "problem": (*PROBLEM_ID_NAMES, "id"),
@@ -56,6 +58,8 @@ def read_problems(tables: Sequence[Table], language: str | None) -> dict[str, Pr
                 if column not in fields[problem]:
                     fields[problem][column] = value
                     first_given[problem, column] = table.where(position)
+                elif column == "concepts":
+                    fields[problem][column] = tuple(sorted({*fields[problem][column], *value}))
                 elif fields[problem][column] != value:
                     raise table.error(
                         position,
@@ -76,6 +80,7 @@ def _problem(problem: str, fields: dict[str, Any], language: str | None) -> Prob
         json.dumps(fields["harness"]) if "harness" in fields else None,
         fields.get("starter"),
         fields.get("reference"),
+        fields.get("concepts", ()),
     )
 
 
@@ -85,6 +90,15 @@ def _lines(cell: object) -> str:
 
 def _language(cell: object) -> str | None:
     return cells.verbatim(cell).strip().lower() or None
+
+
+def _concepts(cell: object) -> tuple[str, ...]:
+    """A list, or names between commas, semicolons, bars or line breaks. Letter case does not tell concepts apart."""
+    if cells.is_absent(cell):
+        return ()
+    listed = ",".join(map(str, filter(None, cell))) if isinstance(cell, list) else str(cell)
+    names = (" ".join(name.split()).strip("[]'\" ").lower() for name in re.split(r"[,;|\n]", listed))
+    return tuple(sorted(set(filter(None, names))))
 
 
 def _harness(cell: object) -> Any:
@@ -147,4 +161,5 @@ FIELD_PARSERS: dict[str, Callable[[Any], Any]] = {
     "harness": _harness,
     "starter": _lines,
     "reference": _lines,
+    "concepts": _concepts,
 }
