@@ -1,0 +1,1 @@
+"""What a course's log says, with no neural network."""
