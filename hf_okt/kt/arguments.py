@@ -14,6 +14,7 @@ class DataArguments(BaseDataArguments, ReadingArguments):
     min_length: int = option(3, "Leave out students with fewer interactions.")
     attempts: str = option("all", "Keep all attempts, or the first at each question.", choices=["all", "first"])
     row_level: bool = option(False, "Predict a question once for each of its skills, as older papers do. This leaks.")
+    concepts_as_skills: bool = option(False, "In a programming course, take a problem's concepts as its skills.")
 
     def __post_init__(self) -> None:
         BaseDataArguments.__post_init__(self)

@@ -215,6 +215,15 @@ def test_in_a_course_a_problem_is_the_skill_and_full_marks_is_correct():
     assert reading.skipped == {"no score": 1}
 
 
+def test_a_courses_concepts_are_its_skills_when_asked_for():
+    table = pd.DataFrame(
+        {"problem": list("pqr"), "code": ["while x % 2: f()", "x", "x"], "concepts": [None, "sets", None]}
+    )
+    reading = read_log(DataArguments(concepts_as_skills=True), table.assign(student="a", score=1, time=[1, 2, 3]))
+    (row,) = reading.rows.to_dict("records")
+    assert (row["skills"], row["questions"]) == ([["loops", "remainders"], ["sets"], ["r"]], ["p", "q", "r"])
+
+
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the public data sets are not in ../shared/data")
 @pytest.mark.parametrize(("name", "counts"), [("statics", (333, 189_297)), ("assist2009_pid", (4151, 325_637))])
 def test_the_public_sets_have_their_published_sizes(name, counts):

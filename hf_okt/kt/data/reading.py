@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from datasets import Features, Value
 
+from hf_okt.classroom.concepts import problem_concepts
 from hf_okt.core.data.export import damaged, exported_task, locate, read_export
 from hf_okt.core.data.raw_data import Reading
 from hf_okt.core.data.splits import SPELLINGS, SPLITS
@@ -203,14 +204,16 @@ def _of_export(files: Files) -> Reading:
 
 
 def _of_course(arguments: DataArguments, table: Any = None) -> Reading:
-    """A problem is the skill, and full marks is correct."""
+    """Full marks is correct. A problem is its own skill, unless its concepts are asked for and it has some."""
     course = reading.read_course(arguments, table)
+    concepts = problem_concepts(course.submissions, course.problems) if arguments.concepts_as_skills else {}
+    skills = {name: list(concepts.get(name) or [name])[:MAX_SKILLS] for name in course.problems}
     scored = course.submissions.dropna(subset="score")
     scored = scored.assign(tied=scored.duplicated(["student", "order_scope", "time"]))
     given, rows = getattr(course, "splits", {}), []
     for student, own in scored.groupby("student"):
         fields = zip(own["problem"], own["score"], own["tied"], strict=True)
-        row = row_of(student, [Interaction([name], name, int(score >= 1), tied) for name, score, tied in fields])
+        row = row_of(student, [Interaction(skills[name], name, int(score >= 1), tied) for name, score, tied in fields])
         rows += (
             [row | {"split": split} for split in sorted({given[name] for name in own["submission"]})]
             if given
