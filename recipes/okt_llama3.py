@@ -50,6 +50,7 @@ SETTINGS = {
     "head_sharing": False,
     "always_train_score": False,
     "outcome_steps": 0,
+    "with_forecaster": False,
 }
 
 if __name__ == "__main__":

@@ -39,7 +39,8 @@ BRIEF_OKT = {
 }
 # A block that names one of these is only checked for its flags. The tests of each reader and launch cover the rest.
 OUT_OF_REACH = re.compile(
-    r"cpack|introclass|mohler|assist2009|codeworkout|\$[A-Z]|accelerate launch|sbatch|--pattern|hf upload|datasets==3"
+    r"cpack|ocaml|introclass|mohler|assist2009|codeworkout|\$[A-Z]|accelerate launch|sbatch|--pattern"
+    + r"|hf upload|datasets==3"
     + r"|hf-okt judge" * bool(sandbox_problem())
 )
 
@@ -107,6 +108,8 @@ def workplace(files, default_backbones, trained, hub, tmp_path, monkeypatch):  #
 
 def brief(words):
     command, subject = words[:2]
+    if "forecaster" in words:
+        return [*words, "--folds", "2"]
     flags = f"{BRIEF} {'--folds 2' * (command == 'cross-validate')}" if command in ("train", "cross-validate") else ""
     if command in BRIEF_OKT and (subject if flags else hf_okt.tasks.task_of(subject).name) == "okt":
         flags += f" {BRIEF_OKT[command]}"

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from hf_okt.commands.cross_validate import SUMMARY_FILE, read_folds
 from hf_okt.core.arguments import option, parse_arguments
 from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.errors import UserError
@@ -33,7 +34,10 @@ def main(argv: Sequence[str]) -> None:
     runs = list(takewhile(lambda word: not word.startswith("-"), argv))
     (arguments,) = parse_arguments("hf-okt compare MODEL MODEL...", [ComparisonArguments], argv[len(runs) :])
     if len(set(runs)) < 2:
-        raise UserError("Name two or more evaluated runs: model folders, or the JSON files that `evaluate` wrote.")
+        raise UserError(
+            "Name two or more evaluated runs: the folders of models or of cross-validations, or the JSON files that "
+            "`evaluate` wrote."
+        )
     output = check_output(arguments.output, (".csv", ".tex")) if arguments.output else None
     records = compare(runs)
     print_table("With 95% intervals. The baselines are those of the first run", _HEADER, map(_cells, records))
@@ -45,7 +49,9 @@ def main(argv: Sequence[str]) -> None:
 
 def compare(runs: Sequence[str]) -> list[dict[str, Any]]:
     """One record for each metric and each run that has it, the first run's baselines included."""
-    evaluations = {run: read_evaluation(run) for run in runs}
+    evaluations = {
+        run: read_folds(Path(run)) if Path(run, SUMMARY_FILE).is_file() else read_evaluation(run) for run in runs
+    }
     if len(tasks := {summary["task"] for summary, _ in evaluations.values()}) > 1:
         raise UserError(f"These runs are of different tasks ({', '.join(sorted(tasks))}). Compare runs of one task.")
     task = task_named(tasks.pop())

@@ -2,6 +2,7 @@
 
 import logging
 import statistics
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,8 @@ from hf_okt.commands.evaluate import evaluate
 from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.distributed.processes import is_main_process, once, release_memory
 from hf_okt.core.errors import UserError
-from hf_okt.core.evaluation.metrics_file import METRICS_FILE, METRICS_FORMAT_VERSION
-from hf_okt.core.evaluation.summary import any_leaking, leak_mark
+from hf_okt.core.evaluation.metrics_file import METRICS_FILE, METRICS_FORMAT_VERSION, read_evaluation
+from hf_okt.core.evaluation.summary import any_leaking, leak_mark, show_figures, summarise
 from hf_okt.core.io.locks import sole_run_in
 from hf_okt.core.io.writing import read_json, write_json
 from hf_okt.core.models.folder import stored_config
@@ -60,14 +61,14 @@ def main(task: Task, argv: Sequence[str]) -> None:
             raise UserError(
                 f"The folds in --output_dir {args.output_dir} differ in --{differing[0]}. Keep one run there."
             )
-        _summarise(Path(args.output_dir), folders, task.headline)
+        _summarise(Path(args.output_dir), folders, task)
 
 
 def _scored(folders: Mapping[int, Path]) -> list[int]:
     return [fold for fold, folder in folders.items() if (folder / METRICS_FILE).exists()]
 
 
-def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str]) -> None:
+def _summarise(root: Path, folders: Mapping[int, Path], task: Task) -> None:
     """Sum up the folds that are there, which separate jobs may have run."""
     folds = {fold: read_json(folders[fold] / METRICS_FILE, METRICS_FORMAT_VERSION) for fold in _scored(folders)}
     if len({repr(fold["settings"]) for fold in folds.values()}) > 1:
@@ -76,19 +77,49 @@ def _summarise(root: Path, folders: Mapping[int, Path], shown: Sequence[str]) ->
     names = dict.fromkeys(name for fold in folds.values() for name in fold["baselines"])
     baselines = {name: _spread([fold["baselines"].get(name, {}) for fold in folds.values()]) for name in names}
     leaking = any_leaking([fold["leaking"] for fold in folds.values()])
-    summary = {"folds": list(folds), "model": model, "baselines": baselines, "leaking": leaking}
+    pooled = _pooled(task, *_joined([folders[fold] for fold in folds]))
+    summary = {"folds": list(folds), "model": model, "baselines": baselines, "leaking": leaking, "pooled": pooled}
     first, *others = (fold["notes"] for fold in folds.values())
     summary["notes"] = [note for note in first if all(note in own for own in others)]  # Such as a guessed order.
     write_json(root / SUMMARY_FILE, {"format_version": METRICS_FORMAT_VERSION, **summary})
     rows = [
         [metric, name, figure_text(values[metric]["mean"]), figure_text(values[metric]["standard_deviation"])]
-        for metric in shown or model
+        for metric in task.headline or model
         for name, values in {"model": model, **baselines}.items()
         if metric in values
     ]
     title = f"Over {len(folds)} of {len(folders)} folds{leak_mark(leaking)}"
     print_table(title, ["metric", "system", "mean", "standard deviation"], rows)
+    shown = [metric for metric in task.headline or pooled["model"] if metric in pooled["model"]]
+    show_figures(pooled | {"leaking": leaking}, "All their held-out rows together, with 95% intervals", shown)
     logger.info("Wrote %s.", root / SUMMARY_FILE)
+
+
+def read_folds(root: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """As `read_evaluation`, of all the folds that a cross-validation has summed up."""
+    folds = read_json(root / SUMMARY_FILE, METRICS_FORMAT_VERSION).get("folds")
+    if not folds or not isinstance(folds, list):
+        raise UserError(f"{root / SUMMARY_FILE} lists no folds. Run `hf-okt cross-validate` again.")
+    return _joined([root / f"fold-{fold}" for fold in folds])
+
+
+def _joined(folders: Sequence[Path]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The results of all folds, with as much of a summary as says what they are of."""
+    summaries, results = zip(*(read_evaluation(str(folder)) for folder in folders), strict=True)
+    units: Counter[str] = Counter()
+    for each in summaries:
+        units.update(each["units"])
+    summary = {name: summaries[0][name] for name in ("task", "settings", "unit")} | {
+        "baselines": list(dict.fromkeys(name for each in summaries for name in each["baselines"])),
+        "leaking": any_leaking([each["leaking"] for each in summaries]),
+        "units": units,
+    }
+    return summary, [result for of_fold in results for result in of_fold]
+
+
+def _pooled(task: Task, summary: Mapping[str, Any], results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    systems = {"model", *summary["baselines"]}
+    return summarise([result for result in task.main_rows(results) if result["system"] in systems], task.figures)
 
 
 def _spread(folds: Sequence[dict[str, float | None]]) -> dict[str, dict[str, Any]]:

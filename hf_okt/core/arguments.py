@@ -87,14 +87,22 @@ def peek_arguments(
     return values
 
 
+def peek_flag(program: str, name: str, argv: Sequence[str]) -> str | None:
+    """One flag's value, from the flags or their YAML file, where it decides which other flags there are."""
+    parser = Parser([], prog=program, allow_abbrev=False, add_help=False)
+    for flag in (name, "config"):
+        parser.add_argument(*dict.fromkeys([f"--{flag}", f"--{flag.replace('_', '-')}"]))
+    values = vars(parser.parse_known_args(argv)[0])
+    return values[name] or (_settings_in(Path(values["config"])).get(name) if values["config"] else None)
+
+
 def _suggestion(name: str, names: set[str]) -> str:
     return "".join(
         f" Did you mean --{close}?" for close in difflib.get_close_matches(name, names - {"local_rank"}, n=1)
     )
 
 
-def _flags_of(path: Path, names: set[str]) -> list[str]:
-    """Spell a YAML file as flags, so that its values are converted and checked as flags are."""
+def _settings_in(path: Path) -> dict[str, Any]:
     try:
         # BaseLoader keeps every value as text: the id 007 is not the number 7, nor `no` the value False.
         settings = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
@@ -102,8 +110,13 @@ def _flags_of(path: Path, names: set[str]) -> list[str]:
         raise UserError(f"--config {path} cannot be read: {error}") from error
     if not isinstance(settings, dict):
         raise UserError(f"--config {path} must hold lines such as `learning_rate: 1e-4`.")
+    return settings
+
+
+def _flags_of(path: Path, names: set[str]) -> list[str]:
+    """Spell a YAML file as flags, so that its values are converted and checked as flags are."""
     flags = []
-    for name, value in settings.items():
+    for name, value in _settings_in(path).items():
         if name not in names:
             raise UserError(f"--config {path}: unknown setting {name!r}.{_suggestion(name, names)}")
         if isinstance(value, dict):

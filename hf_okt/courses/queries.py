@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -99,6 +99,15 @@ class Histories:
     @property
     def students(self) -> list[str]:
         return sorted(self._timelines)
+
+    @property
+    def timelines(self) -> list[Timeline]:
+        return [timeline for scopes in self._timelines.values() for timeline in scopes.values()]
+
+    def only(self, keep: Callable[[Submission], bool]) -> "Histories":
+        """As if the course had no other submissions."""
+        kept = list(filter(keep, self.submissions.values()))
+        return self if len(kept) == len(self.submissions) else Histories(kept, self.problems, self.settings)
 
     def upcoming(
         self, student: str, problem: str, moment: float = math.inf, classmates: "Histories | None" = None

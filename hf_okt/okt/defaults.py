@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.training.run import BackboneRunArguments
+from hf_okt.okt import forecasting
 from hf_okt.okt.trainer import OKTTrainingArguments
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,11 @@ _TUNED = {
 
 @dataclass
 class RunArguments(BackboneRunArguments):
-    model_type: str = option("okt", "With a language model, or for outcomes alone.", choices=list(_TUNED))
+    model_type: str = option(
+        "okt",
+        "With a language model, or for outcomes alone. A forecaster has no network, and flags of its own.",
+        choices=[*_TUNED, forecasting.MODEL_TYPE],
+    )
     outcome_steps: int = option(OUTCOME_STEPS, "Steps that train the LSTM and head alone, before the language model.")
     max_train_samples: int | None = option(None, "Train on a seeded sample of this many rows. Histories stay whole.")
     max_eval_samples: int | None = option(None, "Pass at most this many validation rows through the backbone.")

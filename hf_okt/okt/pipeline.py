@@ -67,14 +67,16 @@ class Pipeline:
         with speaking_of_arguments(_ARGUMENTS):
             arguments = GenerationArguments(**generation)
             batch = [{"history": history, "problem": problem}] if requests is None else list(requests)
-            queries = self._queries(batch, classmates, is_batch=requests is not None)
+            queries, their_histories = self._queries(batch, classmates, is_batch=requests is not None)
+            predictor = self.predictor.among(their_histories) if their_histories else self.predictor
+            self._warn(*predictor.lacks())
             with ONE_AT_A_TIME:
-                answers = answer(self.predictor, queries, arguments, code)
-                if self.predictor.collator:
-                    self.predictor.collator.tokens.forget()
+                answers = answer(predictor, queries, arguments, code)
+                if predictor.collator:
+                    predictor.collator.tokens.forget()
         return answers[0] if requests is None else answers
 
-    def _queries(self, batch: list[Any], classmates: Any, is_batch: bool) -> list[Query]:
+    def _queries(self, batch: list[Any], classmates: Any, is_batch: bool) -> tuple[list[Query], Histories | None]:
         config = vars(self.model.config)
         record = TrainingRecord.of(config, self.local)
         data = DataArguments.of_call(None, DataArguments.inherited(config) | dict(self.reading))[0]
@@ -94,7 +96,7 @@ class Pipeline:
             if self.predictor.reads_tests and problem.lacks_test_text and not self.local.private:
                 self._warn(f"This model reads tests, and those of {problem.id!r} did not come with it. Give them.")
             queries.append(request.query)
-        return queries
+        return queries, their_histories
 
     def _read_class(self, classmates: Any, data: DataArguments, record: TrainingRecord) -> Histories:
         given, table = DataArguments.of_call(classmates, {})

@@ -1,14 +1,16 @@
 """Open-ended knowledge tracing, as the commands see it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hf_okt.core.arguments import peek_flag
 from hf_okt.core.data.split_choice import folds_of
 from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.data.splits import Assignment
 from hf_okt.core.task import Task, lazy
 from hf_okt.courses.reading import read_course
+from hf_okt.okt import forecasting
 from hf_okt.okt.builder import CourseBuilder
 from hf_okt.okt.data import export, inspection
 from hf_okt.okt.data.arguments import DataArguments
@@ -36,7 +38,10 @@ class OKTTask(Task):
     export = staticmethod(export.export)
     suited_defaults = lazy(".defaults:suited_defaults")
     model = lazy(".model.modeling:TracingModel")
-    train = lazy(".training:train")
+    train_network = lazy(".training:train")
+    forecaster_model = lazy(".forecasting.model:ForecasterModel")
+    parse_forecaster_training = lazy(".forecasting.training:parse_training")
+    train_forecaster = lazy(".forecasting.training:train")
     pipeline_class = Pipeline
     evaluate = lazy(".evaluation.summary:evaluate")
     show = lazy(".evaluation.summary:show")
@@ -54,6 +59,22 @@ class OKTTask(Task):
 
     def folds(self, data: Any) -> Mapping[str, int]:
         return folds_of(kept_rows(read_course(data), data)[0], "student", data)
+
+    def model_class(self, model_type: str | None) -> Any:
+        return self.forecaster_model if model_type == forecasting.MODEL_TYPE else super().model_class(model_type)
+
+    def parse_training(
+        self, program: str, argv: Sequence[str], recipe: Mapping[str, Any], more: Sequence[type] = ()
+    ) -> tuple[Any, ...]:
+        if (peek_flag(program, "model_type", argv) or recipe.get("model_type")) == forecasting.MODEL_TYPE:
+            return self.parse_forecaster_training(program, argv, recipe, more)
+        return super().parse_training(program, argv, recipe, more)
+
+    def train(self, data: Any, run: Any, config: Any, args: Any) -> None:
+        if config.model_type == forecasting.MODEL_TYPE:
+            self.train_forecaster(data, config, args)
+        else:
+            self.train_network(data, run, config, args)
 
     def pipeline(self, model: str | Path, **options: Any) -> Pipeline:
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}

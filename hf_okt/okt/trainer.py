@@ -3,11 +3,14 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import torch
 from datasets import Dataset, DatasetDict
 
+from hf_okt.classroom.forecaster import Forecaster
+from hf_okt.classroom.storage import write_peers
 from hf_okt.core.arguments import at_least, check_choices, option
 from hf_okt.core.errors import UserError
 from hf_okt.core.training.samplers import SpreadSampler, data_seed
@@ -15,6 +18,7 @@ from hf_okt.core.training.trainer import BaseTrainer, BaseTrainingArguments
 from hf_okt.courses.outcome_model import predict_outcomes
 from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.data.training_record import local_record
+from hf_okt.okt.forecasting.ensemble import fit_head_weights
 from hf_okt.okt.model.calibration import fit_calibration, uncalibrated
 from hf_okt.okt.model.configuration import OKTConfig
 
@@ -110,9 +114,25 @@ class OKTTrainer(BaseTrainer):
     def row_labels(self, inputs: dict[str, Any]) -> torch.Tensor:
         return inputs["targets"]["label"]
 
-    def calibrate(self, validation: Dataset) -> None:
-        """Fit the probabilities of outcomes to held-out rows. Call it once training has ended."""
-        config = self.model.config
-        config.calibration = uncalibrated()
-        predictor = self.model.predictor(self.data_collator.tokenizer)
-        config.calibration = fit_calibration(predict_outcomes(predictor, self.data_collator.queries(validation)))
+    def calibrate(self, validation: Dataset | None) -> None:
+        """Fit the head's probabilities to held-out rows, and weigh them against a forecaster of the training split.
+
+        Call it once training has ended. Without rows, the forecaster alone counts.
+        """
+        model, collator = self.model, self.data_collator
+        model.forecaster, model.config.calibration, model.config.head_weights = None, uncalibrated(), []
+        head = model.predictor(collator.tokenizer)
+        if held_out := collator.queries(validation) if validation else []:
+            model.config.calibration = fit_calibration(predict_outcomes(head, held_out))
+        if model.config.wants_forecaster:
+            unseen = {query.submission for query in held_out}
+            training = {name for name, split in collator.splits.items() if split == "train"} - unseen
+            forecaster = Forecaster.fit(
+                collator.histories.only(lambda each: each.submission in training), seed=self.args.seed
+            )
+            model.forecaster, model.config.head_weights = forecaster, fit_head_weights(head, forecaster, held_out)
+
+    def write_private_files(self, folder: Path) -> None:
+        super().write_private_files(folder)
+        if self.model.forecaster:
+            write_peers(self.model.forecaster, folder)

@@ -48,6 +48,7 @@ def train(data: DataArguments, run: RunArguments, config: OKTConfig, args: OKTTr
         trainer.calibrate(_sample(validation, most, args.seed))
     else:
         logger.warning("Without a validation split, nothing is calibrated.")
+        trainer.calibrate(None)
     finish_run(trainer)
 
 

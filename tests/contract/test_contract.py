@@ -252,9 +252,10 @@ def test_a_pushed_model_loads_by_its_id_and_holds_nothing_local(task, hub, tmp_p
     hf_okt.push_to_hub(task.model, "teacher/model", base_model=base)
     files = hub.model("teacher/model").files()
     assert hub.model("teacher/model").private
-    assert not any(name.startswith(("_local", "checkpoint", "metrics")) for name in files)
+    assert not any(name.startswith(("_", "checkpoint", "metrics")) for name in files)
     assert not any(str(task.folder.parent).encode() in content for content in files.values())
-    pushed, local = (hf_okt.pipeline(model)(**task.case.request) for model in ("teacher/model", task.model))
+    without_peers = shutil.copytree(task.model, tmp_path / "model", ignore=shutil.ignore_patterns("_peers.json"))
+    pushed, local = (hf_okt.pipeline(model)(**task.case.request) for model in ("teacher/model", without_peers))
     assert values_in(pushed) == values_in(local)
     card = files["README.md"].decode()
     assert f"| `{task.case.metric}` |" in card

@@ -5,6 +5,7 @@ import json
 import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -29,11 +30,11 @@ NEW = {
 
 @pytest.fixture
 def predict(trained, course_file, tmp_path):
-    def run(*flags, rows=None):
+    def run(*flags, rows=None, model=trained):
         data, output = tmp_path / "course.jsonl" if rows is not None else course_file, tmp_path / "p.jsonl"
         if rows is not None:
             course_to_frame(replace(SIMULATED, submissions=rows)).to_json(data, orient="records", lines=True)
-        argv = ["predict", trained, "--data", data, "--output", output, "--code", "false", *flags]
+        argv = ["predict", model, "--data", data, "--output", output, "--code", "false", *flags]
         main(list(map(str, argv)))
         return {(row["student"], row["problem"]): row for row in map(json.loads, output.read_text().splitlines())}
 
@@ -41,12 +42,21 @@ def predict(trained, course_file, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def tracer(trained):
-    return hf_okt.pipeline(trained)
+def tracer(trained, course_file):
+    return partial(hf_okt.pipeline(trained), classmates=course_file)
+
+
+@pytest.fixture
+def head_alone(trained, tmp_path):
+    """The model without its forecaster, so that a forecast rests on one student's history."""
+    model = shutil.copytree(trained, tmp_path / "head_alone")
+    config = json.loads((model / "config.json").read_text())
+    (model / "config.json").write_text(json.dumps(config | {"head_weights": []}))
+    return model
 
 
 def history_of(student, rows=SIMULATED.submissions):
-    return rows[rows["student"] == student][["problem", "code", "tests", "time"]]
+    return rows[rows["student"] == student][["student", "problem", "code", "tests", "time"]]
 
 
 def test_every_student_gets_what_the_pipeline_predicts_from_their_whole_history(predict, tracer, course):
@@ -92,10 +102,13 @@ def test_a_new_problem_reads_alike_from_json_and_csv_and_a_text_file_is_its_stat
         assert rows["s003", name]["pass_probability"] == pytest.approx(expected["pass_probability"], abs=1e-5)
 
 
-def test_where_each_problem_has_its_own_order_a_forecast_reads_that_problem_alone(predict, tracer, tmp_path, capsys):
+def test_where_each_problem_has_its_own_order_a_forecast_reads_that_problem_alone(
+    predict, head_alone, tmp_path, capsys
+):
     rows = SIMULATED.submissions.assign(order_scope=SIMULATED.submissions["problem"])
     (tmp_path / "new.json").write_text(json.dumps(NEW))
-    scoped = predict("--problem", LAST, tmp_path / "new.json", rows=rows)
+    scoped = predict("--problem", LAST, tmp_path / "new.json", rows=rows, model=head_alone)
+    tracer = hf_okt.pipeline(head_alone)
     expected = tracer(history=history_of("s002", rows[rows["problem"] == LAST]), problem=LAST, code=False)
     assert scoped["s002", LAST]["test_probabilities"] == pytest.approx(expected["tests"], abs=1e-5)
     assert "12 of the 24 forecasts know nothing of their student" in capsys.readouterr().err
@@ -111,14 +124,16 @@ def test_a_bare_export_is_read_with_the_statements_and_tests_that_the_model_know
     rows = SIMULATED.submissions
     names = rows["problem"].map(lambda name: [test.name for test in SIMULATED.problems[name].tests])
     named = [dict(zip(*pair, strict=True)) for pair in zip(names, rows["tests"], strict=True)]
-    rows[["student", "problem", "code", "time"]].assign(tests=named).to_json(tmp_path / "bare.json", orient="records")
+    columns = ["student", "problem", "code", "time", "term"]
+    rows[columns].assign(tests=named).to_json(tmp_path / "bare.json", orient="records")
     bare = predict("--problem", LAST, "--data", tmp_path / "bare.json")
     assert "the model's version is used" in capsys.readouterr().err
     for key, row in predict("--problem", LAST).items():
         assert bare[key]["test_probabilities"] == pytest.approx(row["test_probabilities"], abs=1e-5)
 
 
-def test_a_long_history_is_followed_from_its_latest_steps(predict):
+def test_a_long_history_is_followed_from_its_latest_steps(predict, head_alone):
+    predict = partial(predict, model=head_alone)
     latest = SIMULATED.submissions.groupby("student").tail(5)
     cut, short = predict("--problem", LAST, "--max_history", "5"), predict("--problem", LAST, rows=latest)
     for key, row in short.items():

@@ -49,7 +49,12 @@ def run(trained, course_file, tmp_path_factory):
 def test_figures_follow_from_the_saved_rows_and_baselines_share_them(run, course):
     summary, rows, _ = run
     assert set(rows["submission"]) == set(course["test"]["submission"])
-    assert set(summary["baselines"]) == OUTCOME_BASELINES | {"copied_program", "typical_program", "untrained_backbone"}
+    assert set(summary["baselines"]) == OUTCOME_BASELINES | {
+        "failures_so_far",
+        "copied_program",
+        "typical_program",
+        "untrained_backbone",
+    }
     systems = dict(list(rows[rows["has_history"]].groupby("system")))
     model = systems["model"]
     assert summary["model"]["code_nll"] == pytest.approx(model["loss"].sum() / model["tokens"].sum())
@@ -127,7 +132,7 @@ def test_new_students_count_as_held_out_and_an_edited_problem_is_reported(traine
     table.loc[0, "statement"] += " Use a loop."
     summary, _ = evaluated(trained, written(table, tmp_path / "c.jsonl"), tmp_path / "m.json", "--max_programs", 0)
     assert (summary["students"], summary["unseen_problems"]) == (12, [table.loc[0, "problem"]])
-    assert set(summary["baselines"]) == OUTCOME_BASELINES
+    assert set(summary["baselines"]) == OUTCOME_BASELINES | {"failures_so_far"}
     assert any("lacks the training rows" in note for note in summary["notes"])
 
 

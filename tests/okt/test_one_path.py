@@ -27,11 +27,13 @@ SCOPES = {
 
 @pytest.fixture(scope="module")
 def model(trained, tmp_path_factory):
-    """It redacts, has a low cap, and has random weights, so that all of its input matters."""
+    """It redacts, has a low cap, random weights and no forecaster, so that all of its head's input matters."""
     folder = shutil.copytree(trained, tmp_path_factory.mktemp("one_path") / "model")
     config = json.loads((folder / "config.json").read_text())
     reading = config["reading"] | {"redact": True}
-    (folder / "config.json").write_text(json.dumps(config | {"max_history": CAP, "reading": reading}))
+    (folder / "config.json").write_text(
+        json.dumps(config | {"max_history": CAP, "reading": reading, "head_weights": []})
+    )
     draw = torch.Generator().manual_seed(0)
     weights = load_file(folder / "model.safetensors")
     save_file(

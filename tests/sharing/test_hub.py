@@ -15,7 +15,7 @@ from hf_okt import OKTModel, OKTTrainer, OKTTrainingArguments, UserError, push_t
 from hf_okt.cli import main
 from hf_okt.core.hub.staging import hub_source
 
-SHARED = {"README.md", "chat_template.jinja", "config.json", "model.safetensors"}
+SHARED = {"README.md", "chat_template.jinja", "config.json", "forecaster.safetensors", "model.safetensors"}
 SHARED |= {"tokenizer.json", "tokenizer_config.json"}
 REQUEST = {
     "history": [{"problem": "add_up", "code": "def add_up(nums):\n    return 0\n", "tests": [1, 0, 0, 0]}],
@@ -75,6 +75,8 @@ def test_a_pushed_model_holds_nothing_private_and_predicts_the_same_from_an_empt
     )
     assert done.returncode == 0, done.stderr
     assert "pass_probability" in done.stdout.splitlines()[0]
+    assert "without its peers" in done.stderr
+    (folder / "_peers.json").unlink()
     assert json.loads(done.stdout.splitlines()[-1]) == hf_okt.pipeline(folder)(**REQUEST)
     downloads = [path for method, path, _ in hub.received if method == "GET" and path.endswith("/model.safetensors")]
     assert sorted(path.split("/")[2] for path in downloads) == ["cs1", "tiny-llama"]
@@ -140,7 +142,8 @@ def test_the_commands_take_a_model_that_is_only_on_a_branch(hub, trained, backbo
     push_to_hub(trained, "teacher/cs1", revision="spring")
     flags = ["--data", course_file, "--model_name_or_path", backbones["llama"], "--split", "all", "--code", "false"]
     main(["predict", "teacher/cs1", "--revision", "spring", *flags, "--output", str(tmp_path / "hub.jsonl")])
-    main(["predict", str(trained), *flags, "--output", str(tmp_path / "local.jsonl")])
+    without_peers = shutil.copytree(trained, tmp_path / "model", ignore=shutil.ignore_patterns("_peers.json"))
+    main(["predict", str(without_peers), *flags, "--output", str(tmp_path / "local.jsonl")])
     by_id, local = (
         {
             (row["submission"], test): chance
@@ -275,3 +278,17 @@ def test_a_refused_upload_leaves_the_model_whole_and_says_how_to_push_it(hub, re
         ["train", "okt", *train_flags, "--output_dir", str(folder), "--push_to_hub", "--resume_from_checkpoint=latest"]
     )
     assert hub.model("teacher/cs1").files().keys() == SHARED
+
+
+def test_a_pushed_forecaster_holds_no_program_or_id_and_its_card_has_its_figures(hub, planted, tmp_path):
+    folder, data = tmp_path / "cs1", ["--data", planted.data]
+    main(["train", "okt", "--model_type", "forecaster", *data, "--output_dir", str(folder), "--push_to_hub"])
+    main(["evaluate", str(folder), *data])
+    push_to_hub(folder, "teacher/cs1")
+    files = hub.model("teacher/cs1").files()
+    assert files.keys() == {"README.md", "config.json", "model.safetensors"}
+    secrets = [*planted.ids, *planted.names, "in range("]
+    assert any(secret.encode() in (folder / "_peers.json").read_bytes() for secret in secrets)
+    assert not [secret for secret in secrets for content in files.values() if secret.encode() in content]
+    assert b"| `pass_auc` |" in files["README.md"]
+    assert 0 < hf_okt.pipeline("teacher/cs1")(**REQUEST)["pass_probability"] < 1

@@ -61,6 +61,9 @@ def auc(labels: np.ndarray, probabilities: np.ndarray) -> Weighted:
     return weighted
 
 
+OF_PROBABILITIES = {formula.__name__: formula for formula in (auc, f1, accuracy, brier, calibration_error)}
+
+
 @dataclass(frozen=True)
 class Figure:
     """A formula over `rows`: a table whose index names what each row is about.

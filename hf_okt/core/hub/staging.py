@@ -63,8 +63,9 @@ def hub_source(backbone: str, revision: str | None) -> tuple[str, str | None]:
 def stage(folder: Path, config: Any, staging: Path) -> None:
     """Put the weights, any tokenizer and the `shared` configuration into the empty folder `staging`."""
     try:
-        _copy(folder, SAFE_WEIGHTS_NAME, staging)
-        read_weights(staging / SAFE_WEIGHTS_NAME, shown_as=folder / SAFE_WEIGHTS_NAME)
+        for name in (SAFE_WEIGHTS_NAME, *config.further_files):
+            _copy(folder, name, staging)
+            read_weights(staging / name, shown_as=folder / name)
         if config.has_tokenizer:
             _stage_tokenizer(folder, staging)
     except UserError:

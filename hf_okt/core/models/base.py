@@ -6,6 +6,7 @@ A `TaskModel` stands alone. An `AdaptedModel` has a pretrained backbone, of whic
 import copy
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import field, fields
 from pathlib import Path
@@ -57,6 +58,11 @@ class TaskConfig(PreTrainedConfig):
         """Take declared settings alone. Others, such as `attn_implementation`, make transformers fetch and run code."""
         names = {setting.name for setting in fields(cls)}
         return super().from_dict({name: value for name, value in config_dict.items() if name in names}, **kwargs)
+
+    @property
+    def further_files(self) -> Sequence[str]:
+        """What is pushed beside the weights, the tokenizer and the configuration."""
+        return ()
 
     def flags(self) -> dict[str, Any]:
         """The settings that are flags of `hf-okt train`."""

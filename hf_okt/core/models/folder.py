@@ -11,6 +11,8 @@ from hf_okt.core.hub.connection import check_download_cache, warn_unless_current
 from hf_okt.core.io.writing import check_version
 
 MODEL_FORMAT_VERSION = 1
+WEIGHTS_DIGEST = "hf_okt_digest"
+"""Where the header of a file of weights holds their hash."""
 
 
 def model_file(model: str | Path, name: str, **hub_options: Any) -> Path:

@@ -9,8 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from hf_okt.core.errors import UserError
-
-_DIGEST = "hf_okt_digest"
+from hf_okt.core.models.folder import WEIGHTS_DIGEST
 
 
 def digest_of(weights: Mapping[str, torch.Tensor]) -> str:
@@ -24,14 +23,14 @@ def digest_of(weights: Mapping[str, torch.Tensor]) -> str:
 
 def write_weights(weights: dict[str, torch.Tensor], path: Path) -> None:
     # safetensors writes several entries in random order. With one, equal weights give equal files.
-    save_file(weights, path, metadata={_DIGEST: digest_of(weights)})
+    save_file(weights, path, metadata={WEIGHTS_DIGEST: digest_of(weights)})
 
 
 def read_weights(path: Path, shown_as: Path | None = None) -> dict[str, torch.Tensor]:
     """A file without a digest, as 0.1.0 and other programs write it, is taken as it is."""
     try:
         with safe_open(path, "pt") as file:
-            stored, names = (file.metadata() or {}).get(_DIGEST), file.keys()
+            stored, names = (file.metadata() or {}).get(WEIGHTS_DIGEST), file.keys()
             weights = {name: file.get_tensor(name) for name in names}
         if stored is not None and stored != digest_of(weights):
             raise ValueError("its weights do not match the hash that was stored with them")

@@ -188,13 +188,17 @@ class BaseTrainer(PushingTrainer, ResumingTrainer, ShardingTrainer):
         output.metrics.update({f"{metric_key_prefix}_{name}": value for name, value in losses.items()})
         return output
 
+    def write_private_files(self, folder: Path) -> None:
+        """What stays on this machine, beside the model."""
+        if self.local_record:
+            self.local_record.write(folder)
+
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         """Write no pickle of the arguments. All processes must call it."""
         weights = self.whole_weights()
         if self.args.should_save:
             with replacing_together(Path(output_dir or self.args.output_dir), last=CONFIG_NAME) as folder:
-                if self.local_record:
-                    self.local_record.write(folder)
+                self.write_private_files(folder)
                 if self.model.config.has_tokenizer:
                     self.data_collator.tokenizer.save_pretrained(folder)
                 self.model.save_pretrained(folder, state_dict=weights)

@@ -6,11 +6,9 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.evaluation import bootstrap
-from hf_okt.core.evaluation.bootstrap import Figure, paired
+from hf_okt.core.evaluation.bootstrap import OF_PROBABILITIES, Figure, paired
 from hf_okt.core.evaluation.summary import Result, summarise
 from hf_okt.okt.evaluation.swap import SWAPS
-from hf_okt.okt.metrics.diversity import Diversity
-from hf_okt.okt.metrics.outcomes import FORMULAS
 
 HEADLINE = (
     "code_nll",
@@ -20,8 +18,10 @@ HEADLINE = (
     "test_auc",
     "test_brier",
     "pass_auc",
+    "stuck_auc",
     "swap_gain",
 )
+_OF_STAYING_STUCK = ("system", "submission", "student", "problem", "first_attempt", "stuck_label", "stuck_prediction")
 _RATIOS = {
     "code_nll": ("loss", "tokens"),
     "own_lines_nll": ("own_lines_loss", "own_lines_tokens"),
@@ -32,8 +32,17 @@ _RATIOS = {
 
 
 def main_rows(results: Sequence[Result]) -> list[Result]:
-    """The rows of the main figures: those with a history, unless no row has one."""
-    return [result for result in results if result["has_history"]] or list(results)
+    """The rows of the main figures: those with a history, unless no row has one.
+
+    Staying stuck is forecast after a submission, so even a first one is then history.
+    """
+    if not any(result["has_history"] for result in results):
+        return list(results)
+    return [
+        result if result["has_history"] else {name: result[name] for name in _OF_STAYING_STUCK}
+        for result in results
+        if result["has_history"] or "stuck_label" in result
+    ]
 
 
 def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figure]:
@@ -49,12 +58,13 @@ def figures(results: Sequence[Result], system: str = "model") -> dict[str, Figur
     ]
     overall = {
         name: [(r["submission"], 0, r["student"], r.get(f"{name}_label"), r.get(f"{name}_prediction")) for r in own]
-        for name in ("pass", "some_marks", "score")
+        for name in ("pass", "some_marks", "score", "stuck")
     }
     found["score_rmse"] = _figure(bootstrap.rmse, overall.pop("score"))
+    found["stuck_auc"] = _figure(bootstrap.auc, overall.pop("stuck"))
     for target, rows in {"test": tests, **overall}.items():
         if auc := _figure(bootstrap.auc, rows):
-            found |= {f"{target}_{name}": Figure(formula, auc.rows) for name, formula in FORMULAS.items()}
+            found |= {f"{target}_{name}": Figure(formula, auc.rows) for name, formula in OF_PROBABILITIES.items()}
     return {metric: figure for metric, figure in found.items() if figure}
 
 
@@ -88,6 +98,8 @@ def _values(results: Sequence[Result]) -> dict[str, Any]:
 def _system_values(results: Sequence[Result], system: str) -> dict[str, float | None]:
     values = {metric: figure.value() for metric, figure in figures(results, system).items()}
     if programs := [result["code"] for result in results if result["system"] == system and "code" in result]:
+        from hf_okt.okt.metrics.diversity import Diversity  # `evaluate` imports torch.
+
         values |= Diversity(keep_in_memory=True).compute(predictions=programs)
     return values
 

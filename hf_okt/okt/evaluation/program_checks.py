@@ -6,11 +6,12 @@ from hf_okt.core.errors import listing
 from hf_okt.judge import Judge, sandbox_problem
 from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.okt.evaluation.results import Results
-from hf_okt.okt.metrics import code_similarity
 
 
 def add_codebleu(results: Results) -> dict[str, dict[str, float]]:
     """Score each program. Return the library's own figure for each language and system, over all programs at once."""
+    from hf_okt.okt.metrics import code_similarity  # `evaluate` imports torch.
+
     groups = defaultdict(list)
     for system, query, result in results.programs():
         groups[query.problem.language, system].append((result, query.code))

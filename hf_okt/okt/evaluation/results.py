@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hf_okt.classroom.forecaster import Forecaster
+from hf_okt.classroom.stuck import setbacks
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import shuffled
 from hf_okt.courses.outcome_model import predict_outcomes
@@ -90,6 +92,21 @@ class Results:
             )
         for name, baseline in baselines.items():
             self._record_outcomes(name, predict_outcomes(baseline, asked))
+        if predictor.forecaster:
+            self.notes += predictor.lacks()
+            self._add_staying_stuck(predictor.forecaster, asked)
+
+    def _add_staying_stuck(self, forecaster: Forecaster, asked: Sequence[Query]) -> None:
+        """A setback's result joins that of the submission which failed."""
+        names = {query.submission for query in asked}
+        known = [each for each in setbacks(self.setting.histories) if each.stayed_stuck is not None]
+        own = {name: each for each in known if (name := each.attempt.submissions[0].submission) in names}
+        chances = forecaster.stuck_chances([each.query for each in own.values()])
+        for (name, setback), chance in zip(own.items(), chances, strict=True):
+            if chance is not None:
+                label = {"stuck_label": float(bool(setback.stayed_stuck))}
+                self._results["model", name] |= label | {"stuck_prediction": chance}
+                self._results["failures_so_far", name] |= label | {"stuck_prediction": setback.failures}
 
     def add_code(self, asked: Sequence[Query], effort: Effort, generation: GenerationArguments) -> None:
         written = [query for query in asked if query.code is not None]

@@ -54,7 +54,7 @@ def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging:
         results.add_code(asked, arguments, generation)
     if not is_main_process():
         return None
-    corpus_codebleu = add_codebleu(results)
+    corpus_codebleu = add_codebleu(results) if setting.predictor.writes_code else {}
     if judge:
         add_verdicts(results, judge)
     if not (table := results.table()):
@@ -62,7 +62,7 @@ def evaluate(setting: CourseUnderModel, arguments: EvaluationArguments, judging:
 
     summary = summarise_all(table)
     notes = [*filter(None, [setting.leak, setting.prepared.recalled_note]), *setting.course.guesses, *results.notes]
-    if arguments.split == "validation":
+    if arguments.split == "validation" and setting.is_network:
         notes.append("The model's probabilities were calibrated on these rows, and the baselines' were not.")
     if not summary["swap"]:
         notes.append("There is no swap test: it needs two held-out students with a history at the same attempt.")

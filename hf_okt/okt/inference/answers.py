@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hf_okt.core.errors import UserError
-from hf_okt.courses.outcome_model import predict_outcomes
+from hf_okt.courses.outcome_model import OutcomeModel, predict_outcomes
 from hf_okt.courses.queries import Query
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.generation.arguments import GenerationArguments
@@ -18,7 +18,8 @@ def answer(
 ) -> list[dict[str, Any]]:
     """Each query's `code`, `samples`, `pass_probability`, `score` and `tests`: None or empty where a model has none.
 
-    `score` is the expected score; under binary or ternary labels, the likeliest of 0, 0.5 (some marks) and 1.
+    `score` is the expected score; under binary or ternary labels, the likeliest of 0, 0.5 (some marks) and 1. A model
+    with a forecaster adds `stuck_probability` and `reasons`.
     """
     programs: list[dict[str, Any]] = [{"code": None, "samples": []} for _ in queries]
     if code and predictor.writes_code:
@@ -28,10 +29,15 @@ def answer(
     elif arguments.num_samples:
         raise UserError("--num_samples needs predicted code, which this model or these settings do not give.")
     outcomes = outcomes_by_query(shown_outcomes(predictor, queries), len(queries))
-    return [written | predicted for written, predicted in zip(programs, outcomes, strict=True)]
+    answers = [written | predicted for written, predicted in zip(programs, outcomes, strict=True)]
+    if forecaster := predictor.forecaster:
+        stuck, reasons = forecaster.stuck_chances(queries), forecaster.reasons(queries)
+        for each, chance, its_reasons in zip(answers, stuck, reasons, strict=True):
+            each |= {"stuck_probability": chance, "reasons": its_reasons}
+    return answers
 
 
-def shown_outcomes(predictor: Predictor, queries: Sequence[Query]) -> pd.DataFrame:
+def shown_outcomes(predictor: OutcomeModel, queries: Sequence[Query]) -> pd.DataFrame:
     """As `predict_outcomes`, but full marks are never likelier than some marks, nor above the expected score."""
     outcomes = predict_outcomes(predictor, queries)
     lowest = outcomes["probability"].mask(outcomes["kind"] == Kind.TEST).groupby(outcomes["query"]).transform("min")

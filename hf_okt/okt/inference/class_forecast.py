@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from hf_okt.courses.queries import Query
 from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.data.splitting import kept_rows
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
+from hf_okt.okt.inference.predictor import Predictor
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class ClassForecast:
         """Each student's first submission to each problem, with those that tie with it."""
 
         self.histories = setting.prepared.histories(both[both["time"] <= self.cutoff])
-        moment = math.nextafter(self.cutoff, math.inf)
+        self._moment = moment = math.nextafter(self.cutoff, math.inf)
         self.upcoming = {(s, p): self.histories.upcoming(s, p, moment) for s in self.students for p in self.coming}
         """By student and problem."""
         asked_about = {*self.coming, *self.known["problem"]}
@@ -82,6 +83,21 @@ class ClassForecast:
         self.warnings, self.notes = self._warnings(training), self._notes(table)
         for message in (*self.warnings, *self.notes):
             logger.warning(message)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """For the `upcoming` queries: its peers are also the class until the cutoff, and never the class after it."""
+        submissions = self.setting.course.submissions
+        later = submissions_of(submissions[submissions["time"] > self.cutoff])
+        return self.setting.predictor.among(self.histories, later)
+
+    def probabilities(self, queries: Sequence[Query]) -> list[Iterable[float]]:
+        """As an `OutcomeModel`. A query from before the cutoff must not know what the class has done since."""
+        found: dict[Query, Iterable[float]] = {}
+        for predictor, is_upcoming in ((self.setting.predictor, False), (self.predictor, True)):
+            if asked := [query for query in queries if (query.moment == self._moment) == is_upcoming]:
+                found.update(zip(asked, predictor.probabilities(asked), strict=True))
+        return [found[query] for query in queries]
 
     @cached_property
     def first_try_queries(self) -> list[Query]:
@@ -126,8 +142,8 @@ class ClassForecast:
         predictor, problems = self.setting.predictor, self.catalogue.problems
         if self.unseen:
             notes.append(
-                f"New or edited since training: {listing(self.unseen)}. The model guesses their difficulty from the "
-                "text, so rely on its order of the students more than on its percentages or its order of the tests."
+                f"New or edited since training: {listing(self.unseen)}. The model has to guess their difficulty, "
+                "so rely on its order of the students more than on its percentages or its order of the tests."
             )
         unread = [name for name in self.coming if problems[name].lacks_test_text and name not in self.catalogue.whole]
         if unread and predictor.reads_tests:

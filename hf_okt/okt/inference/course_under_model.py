@@ -1,6 +1,7 @@
 """The course that a command is given, as a stored model is to see it."""
 
 import logging
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ from hf_okt.courses.course import Course
 from hf_okt.courses.privacy.redaction import are_pseudonyms
 from hf_okt.courses.queries import Histories, Query
 from hf_okt.courses.reading import read_course
+from hf_okt.okt import forecasting
 from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.data.preparation import PreparedCourse
 from hf_okt.okt.data.splitting import assign, leak_of
@@ -39,12 +41,21 @@ class CourseUnderModel(DataUnderModel):
     """
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         config = stored_config(self.folder, revision=self.loading.revision)
+        self.is_network = config["model_type"] != forecasting.MODEL_TYPE
+        if self.is_network or "WORLD_SIZE" in os.environ:
+            super().__post_init__()  # It imports torch.
         self.record = TrainingRecord.of(config, LocalRecord.read(self.folder, "student"))
         self.prepared, self.splits, self.leak = once(self._read)
         self.course = self.prepared.course
         self.holds_training = self.record.is_mostly_among(self.prepared.kept[self.record.assignment.unit])
+
+    @cached_property
+    def pipeline(self) -> Any:
+        if self.is_network:
+            return super().pipeline
+        options = {name: value for name, value in vars(self.loading).items() if name not in ("use_cpu", "plugin")}
+        return self.task.pipeline(self.folder, **options)
 
     @property
     def predictor(self) -> Predictor:
@@ -66,7 +77,7 @@ class CourseUnderModel(DataUnderModel):
     def warn_of_unseen(self) -> list[str]:
         problems = (self.prepared.catalogue.problems[name] for name in set(self.prepared.kept["problem"]))
         if unseen := self.predictor.unseen(problems):
-            logger.warning("New or edited since training, so predicted from their text: %s.", listing(unseen, 10))
+            logger.warning("New or edited since training, so their difficulty is a guess: %s.", listing(unseen, 10))
         return unseen
 
     def queries_in(self, split: str) -> list[Query]:

@@ -16,6 +16,7 @@ from hf_okt.courses.problems import ProblemView
 from hf_okt.courses.queries import Query
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.data.pass_fail import TestQuery
+from hf_okt.okt.forecasting.ensemble import combined
 from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.generation.generator import Generator
 from hf_okt.okt.inference.predictor import Predictor
@@ -24,14 +25,24 @@ _QUERIES_WITHOUT_PROMPTS = 256
 
 
 class NetworkPredictor(Predictor):
-    """Outcomes come from the head, if the model has one. The collator needs no course."""
+    """Outcomes come from the head and the forecaster, where the model has them. The collator needs no course."""
 
     def __init__(self, model: Any, collator: Any) -> None:
-        self.model, self.collator = model.eval(), collator
+        self.model, self.collator, self.forecaster = model.eval(), collator, model.forecaster
         self.writes_code, self.outcomes_are_slow = model.config.writes_code, model.outcomes_need_backbone
         self.batch_size = 1 if model.device.type == "cpu" else 8  # On a CPU one program keeps the cores busy.
 
     def probabilities(self, queries: Sequence[Query]) -> Sequence[Sequence[float]]:
+        of_head = self._of_head(queries)
+        if not self.forecaster:
+            return of_head
+        weights = np.array(self.model.config.head_weights)
+        return [
+            combined(np.array(head), forecast, weights[[target.kind for target in query.targets]]).tolist()
+            for query, head, forecast in zip(queries, of_head, self.forecaster.probabilities(queries), strict=True)
+        ]
+
+    def _of_head(self, queries: Sequence[Query]) -> Sequence[Sequence[float]]:
         if not self.model.head:
             return [[math.nan] * len(query.targets) for query in queries]
         if self.outcomes_are_slow:

@@ -40,14 +40,17 @@ def predict(
     setting: CourseUnderModel, arguments: PredictionArguments, generation: GenerationArguments
 ) -> list[dict[str, Any]]:
     if arguments.problem:
-        asked = _coming(ClassForecast(setting, arguments), arguments.split or "all")
+        forecast = ClassForecast(setting, arguments)
+        predictor, asked = forecast.predictor, _coming(forecast, arguments.split or "all")
     else:
-        queries = setting.queries_in(arguments.split or "test")
+        predictor, queries = setting.predictor, setting.queries_in(arguments.split or "test")
         asked = {str(query.submission): (query, setting.splits[str(query.submission)]) for query in queries}
         setting.warn_of_unseen()
+    for note in predictor.lacks():
+        logger.warning(note)
     sample = set(shuffled(asked, generation.seed)[: arguments.max_rows])
     chosen = [pair for name, pair in asked.items() if name in sample]
-    answers = answer(setting.predictor, [query for query, _ in chosen], generation, arguments.code)
+    answers = answer(predictor, [query for query, _ in chosen], generation, arguments.code)
     if len(chosen) < len(asked):
         logger.info("These predictions are a sample of %s (--max_rows).", f"{len(asked):,}")
     return [
@@ -62,6 +65,7 @@ def predict(
             # Not `score` and `tests`: read back as a course, these would pass for recorded outcomes.
             "predicted_score": result["score"],
             "test_probabilities": result["tests"],
+            **{name: result[name] for name in ("stuck_probability", "reasons") if name in result},
         }
         for (query, split), result in zip(chosen, answers, strict=True)
     ]

@@ -1,13 +1,18 @@
 """A loaded model, apart from any class that it is asked about. Asking never changes it."""
 
+import copy
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hf_okt.courses.history import Submission
 from hf_okt.courses.problems import ProblemView
-from hf_okt.courses.queries import Query
+from hf_okt.courses.queries import Histories, Query
 from hf_okt.okt.generation.arguments import GenerationArguments
+
+if TYPE_CHECKING:  # It imports scikit-learn, which `inspect` and `export` need not wait for.
+    from hf_okt.classroom.forecaster import Forecaster
 
 
 class Predictor:
@@ -22,6 +27,22 @@ class Predictor:
     """Whether each outcome takes a pass through a language model."""
     reads_tests = False
     """Whether it needs the text of the tests that it was trained on."""
+    forecaster: "Forecaster | None" = None
+
+    def among(self, classmates: Histories, replacing: Iterable[Submission] = ()) -> "Predictor":
+        """A twin whose forecaster knows this class too. See `Forecaster.among`."""
+        twin = copy.copy(self)
+        twin.forecaster = self.forecaster and self.forecaster.among(classmates, replacing=replacing)
+        return twin
+
+    def lacks(self) -> list[str]:
+        """What its user should be told of files that did not come with it."""
+        if self.forecaster is None or self.forecaster.peers.courses:
+            return []
+        return [
+            "This model came without its peers' programs, so it compares a student's with none. It takes them from the "
+            "class in `hf-okt predict --problem`, and from the pipeline's `classmates`."
+        ]
 
     def probabilities(self, queries: Sequence[Query]) -> Sequence[Sequence[float]]:
         raise NotImplementedError

@@ -2,10 +2,8 @@
 
 import evaluate
 
-from hf_okt.core.evaluation import bootstrap
+from hf_okt.core.evaluation.bootstrap import OF_PROBABILITIES
 from hf_okt.core.evaluation.metric_modules import defined_values, metric_info
-
-FORMULAS = {name: getattr(bootstrap, name) for name in ("auc", "f1", "accuracy", "brier", "calibration_error")}
 
 
 class Outcomes(evaluate.Metric):
@@ -18,4 +16,4 @@ class Outcomes(evaluate.Metric):
         return metric_info(self, predictions="float64", references="int8")
 
     def _compute(self, predictions: list[float], references: list[int]) -> dict[str, float | None]:
-        return dict.fromkeys(FORMULAS) | defined_values(FORMULAS, references, predictions)
+        return dict.fromkeys(OF_PROBABILITIES) | defined_values(OF_PROBABILITIES, references, predictions)

@@ -1,6 +1,6 @@
 """The configurations of the models."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -20,9 +20,10 @@ from hf_okt.okt.data.pass_fail import DataCollatorForPassFail
 from hf_okt.okt.data.prompts import PromptSettings
 from hf_okt.okt.data.rows import Splits, histories_of
 from hf_okt.okt.data.training_record import public_problems
+from hf_okt.okt.forecasting.ensemble import FORECASTER_FILE
 from hf_okt.okt.model.calibration import uncalibrated
 
-AS_IN_THE_FIRST_RELEASE = {"features": list(FIRST_FEATURES)}
+AS_IN_THE_FIRST_RELEASE = {"features": list(FIRST_FEATURES), "with_forecaster": False}
 """What a stored model or checkpoint means where it lacks a setting, whatever that setting's default has become."""
 
 
@@ -40,6 +41,7 @@ class ModelSettings:
         "Predict outcomes with a head, as the text pass or fail, or not at all.",
         choices=["head", "text", "none"],
     )
+    with_forecaster: bool = option(True, "Combine the head's outcomes with the forecaster's. Not for granular DKT.")
     predict_code: bool = option(True, "Learn to write code. With --outcomes text, false trains on the tests alone.")
     head_inputs: list[str] = option(
         ["state", "features"],
@@ -83,6 +85,8 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
     trained_kinds: list[int] = field(default_factory=list)
     calibration: list[list[float]] = field(default_factory=uncalibrated)
     """The slope and intercept that calibrate the logits of each `Kind`."""
+    head_weights: list[float] = field(default_factory=list)
+    """For each `Kind`, the head's share against the forecaster. Empty where the model has no forecaster."""
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
@@ -162,6 +166,14 @@ class OKTConfig(AdaptedConfig, ModelSettings, PromptSettings):
         return {"history": [], "problem": next(iter(self.problems), {"statement": "Print the sum of two numbers."})}
 
     @property
+    def further_files(self) -> Sequence[str]:
+        return [FORECASTER_FILE] if self.head_weights else []
+
+    @property
+    def wants_forecaster(self) -> bool:
+        return self.with_forecaster and self.has_head
+
+    @property
     def has_head(self) -> bool:
         return self.outcomes == "head" and bool(self.known_keys)
 
@@ -185,6 +197,7 @@ class GranularDKTConfig(OKTConfig):
     model_type = "granular_dkt"
     writes_code = False
     has_outcome_stage = False
+    wants_forecaster = False
 
     def collator(self, tokenizer: PreTrainedTokenizerBase, course: Splits | None = None) -> Any:
         return DataCollatorForGranularDKT(tokenizer, course)

@@ -1,6 +1,7 @@
 """The models: `OKTModel`, and `GranularDKTModel`, which is the same without a language model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -9,10 +10,14 @@ from torch import nn
 from torch.nn import functional
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from hf_okt.classroom.forecaster import Forecaster
+from hf_okt.classroom.storage import read_forecaster, write_forecaster
 from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.errors import UserError
+from hf_okt.core.io.writing import replacing
 from hf_okt.core.models.backbone import load_backbone, max_positions, pinned_source, with_lora
 from hf_okt.core.models.base import AdaptedModel
+from hf_okt.core.models.folder import model_file
 from hf_okt.core.models.lora import without_lora
 from hf_okt.core.models.losses import IGNORED, TaskOutput, weighted_loss
 from hf_okt.core.models.packing import allow_packing, packed, packs
@@ -21,6 +26,7 @@ from hf_okt.courses.targets import text_of
 from hf_okt.okt.collator import DataCollatorForGranularDKT
 from hf_okt.okt.data.prompts import PromptSettings
 from hf_okt.okt.data.training_record import public_problems
+from hf_okt.okt.forecasting.ensemble import FORECASTER_FILE
 from hf_okt.okt.inference.network import NetworkPredictor, PassFailPredictor
 from hf_okt.okt.model.configuration import GranularDKTConfig, OKTConfig
 from hf_okt.okt.model.head import OutcomeHead, trained_targets
@@ -46,6 +52,27 @@ class TracingModel(AdaptedModel):
     config: OKTConfig
     state: KnowledgeState | None
     head: OutcomeHead | None
+    forecaster: Forecaster | None = None
+    """`OKTTrainer.calibrate` fits it. It takes no part in `forward`."""
+
+    @classmethod
+    def from_pretrained(cls, model: str | Path, **options: Any) -> Self:
+        loaded = super().from_pretrained(model, **options)
+        if loaded.config.head_weights:
+            hub_options = {name: options.get(name) for name in ("revision", "token")}
+            loaded.forecaster = read_forecaster(model_file(model, FORECASTER_FILE, **hub_options))
+        return loaded
+
+    def save_pretrained(
+        self, save_directory: str | Path, is_main_process: bool = True, *other: Any, **named: Any
+    ) -> None:
+        """Without the forecaster's peers, which are students' work: the Trainer's `save_model` writes those."""
+        if not self.forecaster:
+            self.config.head_weights = []
+        elif is_main_process:
+            with replacing(Path(save_directory, FORECASTER_FILE)) as partial:
+                write_forecaster(self.forecaster, partial)
+        super().save_pretrained(save_directory, is_main_process, *other, **named)
 
     @staticmethod
     def _backbone_for(config: OKTConfig, given: PreTrainedModel | None) -> PreTrainedModel:

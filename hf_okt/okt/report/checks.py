@@ -72,7 +72,7 @@ def _check(forecast: ClassForecast, own: pd.DataFrame, queries: list[Query], lat
     training, caveats = _training_of_rules(forecast, later)
     rules = {name: predict_outcomes(rule, queries) for name, rule in outcome_baselines(training, MEASURES).items()}
     with_another = swapped("swapped_history", queries, find_donors(queries, seed))
-    of_others = shown_outcomes(forecast.setting.predictor, with_another)
+    of_others = shown_outcomes(forecast, with_another)
     kinds = [kind for kind in MEASURES if (own["kind"] == kind).any()]
     comparisons, swaps = [], []
     for kind in kinds:

@@ -132,7 +132,7 @@ class Classroom:
             for submission in submissions_of(table):
                 getattr(cells[submission.student, submission.problem], part).append(submission)
         queries = [*forecast.first_try_queries, *forecast.upcoming.values()]
-        self.outcomes = shown_outcomes(forecast.setting.predictor, queries)
+        self.outcomes = shown_outcomes(forecast, queries)
         for query, predicted in zip(queries, outcomes_by_query(self.outcomes, len(queries)), strict=True):
             cell = cells[query.student, query.problem.id]
             cell.chance, cell.test_chances = predicted["pass_probability"], predicted["tests"]
