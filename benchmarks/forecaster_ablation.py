@@ -18,14 +18,14 @@ from hf_okt.courses.reading import read_course
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.data.preparation import PreparedCourse
-from hf_okt.okt.data.splitting import student_folds
+from hf_okt.tasks import task_named
 
 METRICS = {Kind.FULL_MARKS: "pass_auc", STUCK: "stuck_auc"}
 
 
 def ablate(data: DataArguments) -> dict[str, dict[str, float]]:
     prepared = PreparedCourse(read_course(data), data)
-    histories, folds = prepared.histories(), student_folds(prepared.kept, data)
+    histories, folds = prepared.histories(), task_named("okt").folds(data)
     scored = defaultdict(list)
     for fold in sorted(set(folds.values())):
         note(f"Fold {fold}")

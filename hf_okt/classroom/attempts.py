@@ -78,7 +78,12 @@ class _Effort:
 
     def add(self, attempt: Attempt, position: int) -> dict[str, Any]:
         last, first = self.last, attempt.submissions[0]
-        row = {"student": first.student, "key": self.problem.key, "step": attempt.step, "time": first.time}
+        row: dict[str, Any] = {
+            "student": first.student,
+            "key": self.problem.key,
+            "step": attempt.step,
+            "time": first.time,
+        }
         row |= {"position": position, "back": position - last.get("position", position), "time_spent": 0.0}
         row |= self._results(attempt) | self._errors(attempt) | self._program(attempt)
         best = last.get("best_outcomes", {})

@@ -122,7 +122,9 @@ class Features:
         """
         lines = []
         histories: dict[object, int] = {}
-        earlier, best = ([*self._attempts[name], {}] for name in ("earlier_outcomes", "best_outcomes"))
+        # Where there is no previous attempt, the row is -1.
+        earlier: list[dict[int, float]] = [*self._attempts["earlier_outcomes"], {}]
+        best: list[dict[int, float]] = [*self._attempts["best_outcomes"], {}]
         for position, (query, row) in enumerate(zip(self._queries, self._previous.tolist(), strict=True)):
             history = histories.setdefault((query.history, query.problem), position)
             followed = self._followed.get(row)
@@ -131,7 +133,7 @@ class Features:
                 lift = followed[columns[key]] if followed is not None and key in columns else None
                 about = (position, history, kind, key, situation_after(previous))
                 lines.append((*about, label, previous, earlier[row].get(key), best[row].get(key), lift))
-        types = dict.fromkeys(("query", "history", "kind", "key", "situation"), int)
+        types: dict[str, type] = dict.fromkeys(("query", "history", "kind", "key", "situation"), int)
         types |= dict.fromkeys(("label", "previous", "earlier", "best", "like_it_next"), float)
         table = pd.DataFrame(lines, columns=list(types)).astype(types)
         of_queries = self._by_query.iloc[table["query"]].set_index(table.index)

@@ -13,7 +13,7 @@ MAX_CHARACTERS = 20_000
 WIDTH = 1024
 GRAMS = 2**16
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_BRACKETS = ("()", "[]", "{}")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"))
 _MIXER = np.uint32(0x9E3779B1)
 
 

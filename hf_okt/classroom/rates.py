@@ -51,7 +51,8 @@ class Rates:
 
     def __add__(self, other: "Rates") -> "Rates":
         keys = self.keys.union(other.keys)
-        return Rates(keys.to_numpy(), sum(each._with_unknown[each.keys.get_indexer(keys)] for each in (self, other)))
+        first, second = (each._with_unknown[each.keys.get_indexer(keys)] for each in (self, other))
+        return Rates(keys.to_numpy(), first + second)
 
     def mean(self, keys: np.ndarray, folds: np.ndarray, prior: np.ndarray | float, strength: float) -> np.ndarray:
         """Shrunk toward the prior, which counts as much as `strength` labels."""

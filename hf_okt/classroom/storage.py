@@ -90,10 +90,8 @@ def read_forecaster(path: Path) -> Forecaster:
 
 
 def _learner(arrays: Mapping[str, np.ndarray], kind: int, features: int) -> Learner:
-    trees, logistic = (
-        cls(*(arrays[f"{kind}.{part}.{each.name}"] for each in fields(cls)))
-        for part, cls in (("trees", Trees), ("logistic", Logistic))
-    )
+    trees = Trees(*(arrays[f"{kind}.trees.{each.name}"] for each in fields(Trees)))
+    logistic = Logistic(*(arrays[f"{kind}.logistic.{each.name}"] for each in fields(Logistic)))
     learner = Learner(arrays[f"{kind}.columns"], trees, logistic)
     learner.explain(np.zeros((len(SITUATIONS), features)), np.array(SITUATIONS))  # Fails on arrays that do not fit.
     return learner

@@ -27,9 +27,9 @@ def fit_head_weights(head: OutcomeModel, forecaster: OutcomeModel, held_out: Seq
     weights = [0.0] * len(Kind)
     if not held_out:
         return weights
-    table = target_table(held_out).assign(
-        head=np.concatenate(head.probabilities(held_out)), forecaster=np.concatenate(forecaster.probabilities(held_out))
-    )
+    table = target_table(held_out)
+    for name, model in (("head", head), ("forecaster", forecaster)):
+        table[name] = [chance for of_query in model.probabilities(held_out) for chance in of_query]
     for kind, rows in table.dropna(subset=["label", "head", "forecaster"]).groupby("kind"):
         if rows["student"].nunique() >= _FEWEST_STUDENTS:
             losses = pd.DataFrame({weight: _losses(rows, weight) for weight in _WEIGHTS}).groupby(rows["student"]).sum()
