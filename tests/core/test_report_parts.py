@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hf_okt.core.report import charts
-from hf_okt.core.report.listings import MAX_LINES, listing_of, side_by_side
+from hf_okt.core.report.listings import MAX_LINES, changes, listing_of, side_by_side
 from hf_okt.core.report.page import level
 from hf_okt.core.report.verdicts import Comparison, Measure, Standing, Verdict, summaries, verdict_of
 
@@ -94,3 +94,21 @@ def test_a_summary_names_every_rule_that_is_not_beaten_by_every_measure():
         (False, "Then, the model is worse than the simple rule “A”, and does not clearly beat the simple rule “B”."),
         (False, "Once, there is too little data to tell whether the model beats simple rules."),
     ]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(programs, programs)
+def test_an_edit_keeps_each_lines_text_and_number(before, after):
+    lines = after.replace("\r\n", "\n").rstrip().split("\n")
+    for line in changes(before, after):
+        bare = re.sub("</?mark>", "", line.html)
+        assert "<" not in bare
+        assert line.number is None or html.unescape(bare) == lines[line.number - 1].rstrip()
+
+
+def test_an_edit_marks_the_part_that_changed_among_its_neighbours():
+    before = "".join(f"line{number}\n" for number in range(1, 9))
+    lines = changes(f"{before}if a < b:", f"{before}if a <= b:")
+    assert [(line.number, line.sign) for line in lines] == [(7, ""), (8, ""), (None, "\N{MINUS SIGN}"), (9, "+")]
+    assert lines[-1].html == "if a &lt;<mark>=</mark> b:"
+    assert changes(before, before) == []

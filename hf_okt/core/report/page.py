@@ -12,17 +12,18 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
 import hf_okt
 from hf_okt.core.io.writing import replacing
 from hf_okt.core.report.listings import code_styles
+from hf_okt.core.report.prose import markdown, with_code_spans
 
 REPORT_SUFFIXES = (".html", ".htm")
 _PACKAGE = "hf_okt.core.report"
 
 
-def write_page(path: Path, package: str, template: str, **content: Any) -> None:
+def write_page(path: Path, package: str, template: str, has_charts: bool = True, **content: Any) -> None:
+    """Without charts, the page does without Plotly's script, which takes 4.7 MB."""
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package, "."), PackageLoader(_PACKAGE, ".")]),
         autoescape=True,
@@ -31,8 +32,10 @@ def write_page(path: Path, package: str, template: str, **content: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "counted": counted, "level": level, "clipped": clipped}
+    environment.filters |= {"markdown": markdown, "with_code_spans": with_code_spans}
+    scripts = [_plotly(), _asset("page.js")] if has_charts else [_asset("page.js")]
     # A browser hashes a script after it has made its line ends alike.
-    scripts = ["\n".join(script.split("\r\n")) for script in (get_plotlyjs(), _asset("page.js"))]
+    scripts = ["\n".join(script.split("\r\n")) for script in scripts]
     hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
     frame = {
         "scripts": [Markup(script) for script in scripts],
@@ -60,6 +63,12 @@ def level(chance: float | None) -> str:
 
 def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}\n[{counted(len(text) - most, 'more character')}]"
+
+
+def _plotly() -> str:
+    from plotly.offline import get_plotlyjs
+
+    return get_plotlyjs()
 
 
 def _asset(name: str) -> str:

@@ -91,3 +91,6 @@ class Report:
     trust: Trust
     content: Mapping[str, Any] = field(default_factory=dict)
     template: str = "report.html.jinja"
+    has_charts: bool = True
+    summary: Mapping[str, Any] | None = None
+    """If given, it is printed as JSON in place of the verdicts."""
