@@ -35,14 +35,22 @@ class Forecaster:
 
     @classmethod
     def fit(
-        cls, *courses: Histories, until: float | None = None, seed: int = 42, features: Sequence[str] = FEATURES
+        cls,
+        *courses: Histories,
+        until: float | None = None,
+        seed: int = 42,
+        features: Sequence[str] = FEATURES,
+        stuck_only: bool = False,
     ) -> Self:
         """Learn from all of the courses' submissions, which also become the peers.
 
         For a back-test, give only the work before the cut-off, and the cut-off as `until`: it ends the last course.
+        With `stuck_only` it learns the chance of staying stuck alone, which is quicker.
         """
         peers = Peers(*courses, until=until)
-        recorded = [query for course in courses for query in course.recorded.values()]
+        recorded = [] if stuck_only else [query for course in courses for query in course.recorded.values()]
+        if not recorded and all(each.stayed_stuck is None for each in peers.setbacks):
+            return cls({}, peers, tuple(features))
         by_kind = labelled_lines(recorded, peers.setbacks, peers)
         if Kind.TEST in by_kind:
             by_kind |= _apart_from_same_tests(by_kind[Kind.TEST], by_kind.get(Kind.FULL_MARKS))
