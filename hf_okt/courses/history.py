@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -35,9 +35,9 @@ class Submission:
 
 def submissions_of(table: pd.DataFrame) -> Iterator[Submission]:
     values = table[list(SUBMISSION_COLUMNS)].astype(object)
-    for row in values.where(values.notna(), None).to_dict("records"):
-        embedding = row.pop("embedding")
-        yield Submission(**row, embedding=None if embedding is None else np.asarray(embedding, np.float32))
+    columns = values.where(values.notna(), None).to_dict("series")
+    columns["embedding"] = [None if each is None else np.asarray(each, np.float32) for each in columns["embedding"]]
+    return map(Submission, *(columns[field.name] for field in fields(Submission)))
 
 
 @dataclass(frozen=True, eq=False)
