@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,11 @@ class _Unwritten(UserError):
         return f"{path} cannot be written ({cause}). {remedy}"
 
 
-def check_output(path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[str | None] = ()) -> Path:
-    """Refuse, before any long work, an `--output` file that could not be written, or that is one of the inputs."""
-    path, flag = Path(path), "--output"
+def check_output(
+    path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[str | None] = (), flag: str = "--output"
+) -> Path:
+    """Refuse, before any long work, a file that could not be written, or that is one of the inputs."""
+    path = Path(path)
     read_through = [path.resolve(), *(path.resolve().parents if path.stem.lower() in _COURSE_TABLES else ())]
     if any(Path(given).expanduser().resolve() in read_through for given in inputs if given):
         raise UserError(f"{flag} {path} is also an input, which would be lost. Name another file.")
@@ -106,12 +109,12 @@ def write_json(path: Path, content: Any) -> None:
         partial.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
-    """Write JSON Lines, or CSV whose cells a spreadsheet takes as text."""
+def write_records(path: Path, records: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> None:
+    """Write JSON Lines, or CSV whose cells a spreadsheet takes as text. It has the `columns` even without rows."""
     with replacing(path) as partial:
         if path.suffix.lower() == ".csv":
             with partial.open("w", encoding="utf-8-sig", newline="") as file:  # The mark tells Excel the encoding.
-                writer = csv.DictWriter(file, list(dict.fromkeys(name for record in records for name in record)))
+                writer = csv.DictWriter(file, list(dict.fromkeys(chain(columns, *records))))
                 writer.writeheader()
                 writer.writerows({name: _cell(value) for name, value in record.items()} for record in records)
         else:

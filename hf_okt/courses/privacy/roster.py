@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import regex
@@ -142,6 +143,41 @@ def read_roster(path: str, encoding: str) -> tuple[list[str], list[str]]:
     if not any(names):
         raise UserError(f"--roster {path} has no names. {_FORM}")
     return list(filter(None, names)), [*ids, *(value.partition("@")[0] for value in ids if "@" in value)]
+
+
+class Person(NamedTuple):
+    """A row of a table of a class."""
+
+    name: str | None
+    ids: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return self.ids[0] if self.ids else str(self.name)
+
+
+def read_people(path: str, encoding: str, flag: str) -> list[Person]:
+    """As `read_roster`, but row by row, and ids alone will do."""
+    form = "Give a table with the column `student`, `id`, `email` or `name`, or a .txt file of one student a line."
+    try:
+        table = read_table(_source(Path(path).expanduser(), encoding), _COLUMNS, (), encoding=encoding)
+    except (UserError, OSError) as error:
+        raise UserError(f"{flag}: {str(error).rstrip('.')}. {form}") from error
+    people = []
+    for values in zip(*map(table.text, _COLUMNS), strict=True):
+        row = dict(zip(_COLUMNS, values, strict=True))
+        parts = " ".join(filter(None, (row["first_name"], row["last_name"])))
+        name = row["name"] or parts or row["sortable_name"]
+        ids = [value for column in _ID_COLUMNS if (value := row[column])]
+        if row["student"] and " " in row["student"] and not name:  # Canvas has names there.
+            name = row["student"]
+        elif row["student"]:
+            ids.insert(0, row["student"])
+        if (name or ids) and name not in _NOT_PEOPLE:
+            people.append(Person(name, tuple(_AS_A_FLOAT.sub("", value) for value in ids)))
+    if not people:
+        raise UserError(f"{flag} {path} names nobody. {form}")
+    return people
 
 
 def _source(path: Path, encoding: str) -> Path | pd.DataFrame:
