@@ -18,7 +18,7 @@ COMMANDS = {
     "train": ("TASK", "hf_okt.commands.train", "train a model"),
     "evaluate": ("MODEL", "hf_okt.commands.evaluate", "score a model beside simple baselines"),
     "predict": ("MODEL", "hf_okt.commands.predict", "write a model's predictions"),
-    "report": ("MODEL", "hf_okt.commands.report", "write one HTML page of predictions, and of how far to trust them"),
+    "report": ("[MODEL]", "hf_okt.commands.report", "write one HTML page: who needs help, on what, and what fixed it"),
     "cross-validate": ("TASK", "hf_okt.commands.cross_validate", "train and evaluate on each fold of the data"),
     "compare": ("", "hf_okt.commands.compare", "set evaluated runs side by side, with paired intervals"),
     "judge": ("", "hf_okt.judge.command", "run programs against a course's tests, in a sandbox"),
@@ -56,7 +56,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         if not subject:
             importlib.import_module(module).main(rest)
             return
-        if rest[:1] in (["-h"], ["--help"]):
+        if subject == "[MODEL]" and (not rest or rest[0].startswith("-")):
+            task, arguments = task_named("okt"), list[str]()
+        elif rest[:1] in (["-h"], ["--help"]):
             task, arguments = task_named("okt"), [] if subject == "TASK" else [subject]
         elif not rest or rest[0].startswith("-"):
             raise UserError(f"{subject} is missing: write `hf-okt {command} {subject} --data ...`.")

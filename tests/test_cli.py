@@ -247,6 +247,7 @@ def test_the_demo_shows_two_students_and_says_what_it_left_out_without_a_sandbox
     assert "Compile rate and outcome agreement are left out" in shown
     assert "simulated" in shown
     assert (tmp_path / "runs" / "demo" / "metrics.json").exists()
+    assert "Who needs help now" in (tmp_path / "runs" / "demo" / "report.html").read_text(encoding="utf-8")
 
 
 def test_csv_cells_stay_text_in_a_spreadsheet(tmp_path):

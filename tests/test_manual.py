@@ -111,6 +111,8 @@ def brief(words):
     if "forecaster" in words:
         return [*words, "--folds", "2"]
     flags = f"{BRIEF} {'--folds 2' * (command == 'cross-validate')}" if command in ("train", "cross-validate") else ""
+    if command == "report" and subject.startswith("-"):
+        return words
     if command in BRIEF_OKT and (subject if flags else hf_okt.tasks.task_of(subject).name) == "okt":
         flags += f" {BRIEF_OKT[command]}"
     return [*words, *flags.split()]

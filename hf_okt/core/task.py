@@ -153,6 +153,8 @@ class Task:
     """`(load(...), *evaluate_flags)` gives the summary and the results. Only the main process's are used."""
     predict: Any
     """`(load(...), *predict_flags)` gives a list of records."""
+    report_without_model: Any
+    """`(data, *report_flags)` gives a `Report`. `hf-okt report` without a model asks the task `okt` for it."""
     figures: Any
     """`(results, system)` gives a `Figure` for each metric."""
     headline: ClassVar[Sequence[str]] = ()

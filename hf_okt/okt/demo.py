@@ -27,7 +27,7 @@ from hf_okt.okt.data.arguments import DataArguments
 from hf_okt.okt.evaluation.summary import EvaluationArguments
 from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.inference.answers import answer
-from hf_okt.okt.report.contents import ReportArguments
+from hf_okt.okt.report.arguments import ReportArguments
 from hf_okt.okt.task import OKTTask
 
 _PROGRAM_TOKENS = 64
@@ -62,7 +62,8 @@ def main(argv: Sequence[str]) -> None:
     for query, predicted in zip(queries, answer(setting.predictor, queries, GenerationArguments()), strict=True):
         _show(query, predicted)
     _report(task, args.output_dir, data, loading)
-    print(f"All of this is from {setting.course.source}. The model and the report are in {args.output_dir}.")
+    print(f"All of this is from {setting.course.source}. The model is in {args.output_dir}.")
+    print(f"Open {Path(args.output_dir, 'report.html')} to see who is stuck, on what, and what fixed it for others.")
 
 
 def _report(task: OKTTask, model: str, data: DataArguments, loading: BackboneLoadingArguments) -> None:
@@ -72,7 +73,7 @@ def _report(task: OKTTask, model: str, data: DataArguments, loading: BackboneLoa
         path = Path(model, "simulated_next_term.jsonl")
         once(lambda: write_records(path, course_to_frame(_next_term()).to_dict("records")))
         data, arguments.term = replace(data, data=str(path)), ["next"]
-    write_report(task, model, data, loading, arguments)
+    write_report(task, model, data, loading, arguments, JudgeArguments())
 
 
 def _next_term() -> Course:

@@ -31,7 +31,7 @@ class OKTTask(Task):
     loading_flags = LoadingArguments
     evaluate_flags = lazy([".evaluation.summary:EvaluationArguments", "hf_okt.judge.arguments:JudgeArguments"])
     predict_flags = lazy([".inference.prediction:PredictionArguments", ".generation.arguments:GenerationArguments"])
-    report_flags = lazy([".report.contents:ReportArguments"])
+    report_flags = lazy([".report.arguments:ReportArguments", "hf_okt.judge.arguments:JudgeArguments"])
     cross_validate_flags = lazy([".evaluation.results:Effort", "hf_okt.judge.arguments:JudgeArguments"])
 
     inspect = staticmethod(inspection.inspect)
@@ -51,6 +51,7 @@ class OKTTask(Task):
     headline = lazy(".evaluation.figures:HEADLINE")
     predict = lazy(".inference.prediction:predict")
     report = lazy(".report.contents:report")
+    report_without_model = lazy(".report.contents:report_without_model")
 
     def builder(
         self, data: Any, trained: Assignment | None = None, table: Any = None, cache_dir: str | None = None

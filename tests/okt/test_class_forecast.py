@@ -205,6 +205,6 @@ def test_a_mistake_gives_one_message(refused, trained, course_file, tmp_path, fl
 
 
 def test_too_many_forecasts_are_refused(refused, trained, course_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(class_forecast, "MAX_FORECASTS", 95)
+    monkeypatch.setattr(class_forecast, "MAX_FORECASTS", 11)
     flags = ["--data", course_file, "--problem", LAST, "--output", tmp_path / "p.csv"]
-    assert "make 96, and the limit is 95" in refused("predict", trained, *flags)
+    assert "make 12, and the limit is 11" in refused("predict", trained, *flags)

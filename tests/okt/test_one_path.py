@@ -86,15 +86,15 @@ def test_every_way_of_asking_gives_the_same_probabilities(model, seed, scopes, t
     run("predict", "recorded.jsonl", "--code", "false")
     run("predict", "coming.jsonl", "--code", "false", "--problem", *problems[1:])
     run("evaluate", "metrics.json", "--max_programs", "0")
-    classrooms = []
-    monkeypatch.setattr(contents, "problem_pages", lambda classroom: classrooms.append(classroom) or [])
+    shown = []
+    monkeypatch.setattr(contents, "problem_pages", lambda _, forecasts: shown.append(forecasts) or [])
     run("report", "report.html", "--max_programs", "0", "--problem", *problems[1:])
     recorded = {line["submission"]: line for line in lines("recorded.jsonl")}
     evaluated = {line["submission"]: line for line in lines("metrics.rows.jsonl") if line["system"] == "model"}
-    cells = {(student.name, name): cell for student in classrooms[0].students for name, cell in student.cells.items()}
+    cells = shown[0].first_tries | shown[0].upcoming
 
     def reported(student, problem):
-        return cells[student, problem].test_chances | {"full marks": cells[student, problem].chance}
+        return cells[student, problem].tests | {"full marks": cells[student, problem].chance}
 
     tracer, classmates = hf_okt.pipeline(model), pd.DataFrame(rows)
     own = {student: [row for row in rows if row["student"] == student] for student in classmates["student"]}
@@ -117,9 +117,8 @@ def test_every_way_of_asking_gives_the_same_probabilities(model, seed, scopes, t
             dict(zip(expected.expected, [*scored["test_predictions"], scored["pass_prediction"]], strict=True))
             == expected
         )
-        if row["problem"] == problems[0] and [
-            s.submission for s in cells[row["student"], row["problem"]].first_try
-        ] == [row["submission"]]:
+        rivals = [each for each in own[row["student"]] if each["problem"] == row["problem"] and each is not row]
+        if row["problem"] == problems[0] and all(each["time"] > row["time"] for each in rivals):
             assert reported(row["student"], row["problem"]) == expected
 
     coming = lines("coming.jsonl")

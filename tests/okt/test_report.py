@@ -1,284 +1,306 @@
-"""What a report says. test_report_page.py tries the page in a browser."""
+"""What a report says without a model. test_report_page.py tries the page in a browser."""
 
+import csv
 import json
-import shutil
-from dataclasses import replace
-from types import SimpleNamespace
+import re
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
-from hf_okt import OKTModel
+from hf_okt.classroom.concepts import ConceptCheck
 from hf_okt.cli import main
-from hf_okt.commands import report as command
-from hf_okt.core.report.verdicts import Verdict
-from hf_okt.courses.formats.tables import course_to_frame
-from hf_okt.courses.simulated.students import simulate_course
-from hf_okt.okt.data.rows import histories_of
-from hf_okt.okt.inference.answers import shown_outcomes
-from hf_okt.okt.report import checks, evaluated
-from hf_okt.okt.report.classroom import AT_ONCE, IN_THE_END, UNSCORED, UNSOLVED
+from hf_okt.judge import sandbox_problem
+from hf_okt.okt.report import class_data, findings
+from hf_okt.okt.report.views import students as student_views
+from tests.okt.written_report import PROBLEMS, ROWS, table_of, written_report
 
-SIMULATED = simulate_course(students=40)
-PROBLEMS = list(SIMULATED.problems)
-ROWS = SIMULATED.submissions
-AFTER_WEEK_SIX = ["--term", "autumn", "--as_of", "2024-10-13"]
+MIDTERM = "2024-10-13"
+CUTOFF = pd.Timestamp("2024-10-14", tz="UTC").timestamp()
+AUTUMN = ROWS[(ROWS["term"] == "autumn") & (ROWS["time"] < CUTOFF)]
+EARLY = AUTUMN[AUTUMN["problem"].isin(PROBLEMS[:1])]
+FEW = (ROWS["student"] < "s007") & ROWS["problem"].isin(PROBLEMS[:3])
 
 
 @pytest.fixture(scope="module")
-def report(trained, tmp_path_factory):
-    """Write a report. Return what its template was given, with the files as `data` and `html`."""
-
-    def write(*flags, rows=ROWS, model=trained, timed=True):
-        folder, content, write_page = tmp_path_factory.mktemp("report"), {}, command.write_page
-        data, output = folder / "course.jsonl", folder / "report.html"
-        course_to_frame(replace(SIMULATED, submissions=rows, timed=timed)).to_json(data, orient="records", lines=True)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(command, "write_page", lambda *a, **given: (content.update(given), write_page(*a, **given)))
-            main(["report", str(model), "--data", str(data), "--output", str(output), "--max_programs", "0", *flags])
-        return content | {"data": data, "html": output.read_text(encoding="utf-8")}
-
-    return write
+def report(tmp_path_factory):
+    return lambda table, *flags: written_report(tmp_path_factory.mktemp("report"), table, *flags)
 
 
 @pytest.fixture(scope="module")
 def midterm(report):
-    return report(*AFTER_WEEK_SIX, "--max_programs", "3", "--max_new_tokens", "4")
+    return report(table_of(ROWS), "--as_of", MIDTERM)
 
 
-@pytest.fixture(scope="module")
-def predictions(trained, midterm):
-    output = midterm["data"].with_name("p.jsonl")
-    flags = ["--problem", *PROBLEMS[-2:], *AFTER_WEEK_SIX, "--max_new_tokens", "4", "--output", str(output)]
-    main(["predict", str(trained), "--data", str(midterm["data"]), *flags])
-    return pd.read_json(output, lines=True)
+def needs_of(content):
+    return [entry.need for entries in content.overview.listed.values() for entry in entries]
 
 
-def test_the_coming_problems_are_the_untried_ones_and_students_are_ranked_as_predict_ranks_them(midterm, predictions):
-    classroom = midterm["classroom"]
-    assert (classroom.past, classroom.coming) == (PROBLEMS[:-2], PROBLEMS[-2:])
-    chances = predictions.groupby("student")["pass_probability"].mean().sort_values()
-    assert [student.chance for student in classroom.by_risk] == pytest.approx(list(chances), abs=1e-5)
-    assert {s.name: s.chance for s in classroom.students} == pytest.approx(chances.to_dict(), abs=1e-5)
+def small_class(**more):
+    """Three students make one mistake. Ann and Bob mend it, and Cat does not."""
+    rows = []
+    for number, student in enumerate(["ann.lee", "bob77", "cat"]):
+        wrong = {"code": f"def f(x):\n    y = {number}\n    return z\n", "score": 0, "error": "NameError"}
+        wrong["message"] = "NameError: name 'z' is not defined"
+        last = wrong if student == "cat" else {"code": wrong["code"].replace("z", "x"), "score": 1}
+        for time, row in enumerate([wrong, last]):
+            rows.append({"student": student, "problem": "p", "time": 1.7e9 + 60 * time, "language": "python"} | row)
+    return pd.DataFrame(rows).assign(**more)
 
 
-def test_the_back_test_scores_held_out_first_tries_as_scikit_learn_does(midterm, predictions):
-    firsts = ROWS.drop_duplicates(["student", "problem"]).drop(columns=["code", "submission"])
-    scored = predictions[predictions["split"] == "test"].merge(firsts)
-    check = midterm["checks"][0]
-    assert check.method.startswith(f"{len(scored)} first tries by {scored['student'].nunique()} students came after")
-    full_marks, tests = check.comparisons
-    assert full_marks.model.value == pytest.approx(roc_auc_score(scored["score"] == 1, scored["pass_probability"]))
-    chances = [chance for row in scored["test_probabilities"] for chance in row.values()]
-    assert tests.model.value == pytest.approx(roc_auc_score(scored["tests"].sum(), chances), abs=1e-3)
-    assert [rival.name for rival in tests.rivals] == ["Pass rate", "Average so far", "Recent results"]
-    assert len(check.swaps) == 2
+def test_it_needs_no_model_and_imports_no_torch_also_with_a_forecaster(tmp_path):
+    table_of(ROWS[FEW]).to_csv(tmp_path / "c.csv", index=False)
+    script = """
+import sys
+from hf_okt.cli import main
+main(["report", "--data", "c.csv", "--as_of", "2024-09-15", "--output", "alone.html"])
+main(["train", "okt", "--data", "c.csv", "--model_type", "forecaster", "--output_dir", "model"])
+main(["report", "model", "--data", "c.csv", "--term", "autumn", "--as_of", "2024-09-15"])
+assert "torch" not in sys.modules
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert all("Who needs help now" in (tmp_path / name).read_text("utf-8") for name in ("alone.html", "report.html"))
 
 
-def test_calibration_is_told_in_words_at_both_ends_where_an_average_would_hide_it():
-    forecasts = pd.DataFrame({"student": range(20), "probability": [0.1, 0.9] * 10, "label": [0, 0, 1, 1] * 5})
-    assert checks.bias_of(forecasts, "tests to pass") == (
-        "The model expected 50% of tests to pass, and 50% did. "
-        "Where it said about 10%, 50% did. Where it said about 90%, 50% did."
-    )
+def test_the_class_is_the_latest_term_and_last_terms_problems_are_coming(midterm):
+    assert midterm.findings.so_far.students == sorted(set(AUTUMN["student"]))
+    assert midterm.findings.data.coming == PROBLEMS[-2:]
+    assert set(midterm.forecasts.upcoming) == {(s, p) for s in AUTUMN["student"] for p in PROBLEMS[-2:]}
+    shown = [mistake.group for page in midterm.problems[-2:] for mistake, _ in page.earlier]
+    assert {group.typical.term for group in shown} == {"spring"}
+    assert "Likeliest to fall into it" in midterm.html
 
 
-@pytest.mark.parametrize("first", ["s001", "s013"], ids=["with the training rows", "without them"])
-def test_what_came_after_the_cutoff_reaches_neither_the_model_nor_the_baselines(report, midterm, first):
-    held_out = [student for student, split in midterm["classroom"].forecast.splits.items() if split == "test"]
-    later = ROWS["student"].isin(held_out) & ROWS["problem"].isin(PROBLEMS[-2:])
-    flipped = pd.Series([[1 - outcome for outcome in tests] for tests in ROWS["tests"]])
-    rows = ROWS.assign(tests=ROWS["tests"].mask(later, flipped), code=ROWS["code"].mask(later, "x"), score=None)
-    real = midterm if first == "s001" else report(*AFTER_WEEK_SIX, rows=ROWS[ROWS["student"] >= first])
-    changed = report(*AFTER_WEEK_SIX, rows=rows[rows["student"] >= first])
-    assert [s.chance for s in changed["classroom"].students] == [s.chance for s in real["classroom"].students]
-    coin_toss = (False, "On the coming problems, the forecasts were not clearly better than a coin toss.")
-    assert (coin_toss in real["verdicts"], coin_toss in changed["verdicts"]) == (False, True)
-    # The same forecasts against the opposite outcomes give the opposite AUC.
-    before, after = (content["checks"][0].comparisons[1] for content in (real, changed))
-    assert [1 - s.value for s in (after.model, *after.rivals)] == pytest.approx(
-        [s.value for s in (before.model, *before.rivals)]
-    )
+def test_nothing_after_the_cutoff_reaches_the_page(report, midterm):
+    assert report(table_of(ROWS[ROWS["time"] < CUTOFF]), "--as_of", MIDTERM).html == midterm.html
 
 
-def test_the_baselines_learn_nothing_from_what_students_in_training_did_after_the_cutoff(report, midterm):
-    learners = [student.name for student in midterm["classroom"].students if student.trained_on]
-    later = ROWS["student"].isin(learners) & ROWS["problem"].isin(PROBLEMS[-2:])
-    changed = report(*AFTER_WEEK_SIX, rows=ROWS[~later])
-    assert [check.comparisons for check in changed["checks"]] == [check.comparisons for check in midterm["checks"]]
-    warning = f"work from after --as_of by {len(learners)} of the students in training"
-    assert (warning in midterm["html"], warning in changed["html"]) == (True, False)
+def test_every_fix_is_a_later_attempt_of_one_student_that_passed_before_the_cutoff(midterm):
+    shown = [each for page in midterm.problems for each in (*page.mistakes, *(each for each, _ in page.earlier))]
+    fixes = [(each.group, each.group.fix) for each in shown if each.group.fix]
+    rows = ROWS.set_index("submission")
+    assert len(fixes) > 5
+    for group, fix in fixes:
+        before, after = rows.loc[fix.before.submission], rows.loc[fix.after.submission]
+        assert (before.student, before.problem) == (after.student, group.problem)
+        assert before.time < after.time < CUTOFF
+        assert before.score < after.score == 1
+        assert (before.code, after.code) == (fix.before.code, fix.after.code)
+    assert "not a next step" not in midterm.html
 
 
-def test_full_marks_are_never_likelier_than_the_expected_score(course):
-    queries = list(histories_of(course).recorded.values())[:2]
-    tests = [[0.1] * len(query.problem.test_cases) for query in queries]
-    model = SimpleNamespace(probabilities=lambda _: [[*tests[0], 0.6, 0.4], [*tests[1], 0.3, 0.5]])
-    assert list(shown_outcomes(model, queries)["probability"]) == [*tests[0], 0.4, 0.4, *tests[1], 0.3, 0.5]
+def test_where_attempts_have_no_order_a_fix_is_called_a_passing_program_and_a_pass_stands_for_them(report):
+    content = report(small_class(time=1))
+    assert "a passing program, not a next step" in content.html
+    assert "What fixed it" not in content.html
+    assert [latest.submission.score for latest in content.students["bob77"].latest] == [1]
+    assert "Best of their 2 latest attempts" in content.html
+    assert "First try" not in content.html
 
 
-def test_a_check_says_when_tied_submissions_all_count_as_first_tries(report, midterm):
-    rows = ROWS[ROWS["student"].between("s020", "s024")]
-    tied = report(rows=rows.assign(time=rows["problem"].map(PROBLEMS.index)))
-    assert ("have no order" in tied["html"], "have no order" in midterm["html"]) == (True, False)
-    assert tied["checks"][0].method.startswith(f"{(rows['problem'] != PROBLEMS[0]).sum()} first tries by 5 students")
+def test_a_first_term_forecasts_only_the_problems_that_are_named(report, tmp_path):
+    assert not report(table_of(EARLY)).forecasts.upcoming
+    (tmp_path / "new.md").write_text("Reverse a list.")
+    named = report(table_of(EARLY), "--problem", tmp_path / "new.md")
+    assert {problem for _, problem in named.forecasts.upcoming} == {"new"}
+    assert "are guesses" in named.html
 
 
-def test_a_problems_tests_are_ranked_by_the_classs_chance_of_failing(midterm, predictions):
-    page = midterm["problems"][0]
-    chances = pd.DataFrame(list(predictions[predictions["problem"] == page.name]["test_probabilities"])).mean()
-    assert [test.case.name for test in page.tests] == list(chances.sort_values().index)
-    assert [1 - test.expected for test in page.tests] == pytest.approx(sorted(chances), abs=1e-5)
-    assert {test.case for test in page.tests} == set(SIMULATED.problems[page.name].tests)
-    firsts = ROWS[(ROWS["term"] == "autumn") & (ROWS["problem"] == page.name)].drop_duplicates("student")
-    failed = 1 - pd.DataFrame(list(firsts["tests"]), columns=chances.index).mean()
-    assert {test.case.name: test.observed for test in page.tests} == pytest.approx(failed.to_dict())
-    assert [page.tried_later for page in midterm["problems"][:3]] == [True, True, False]
-    for spread, alike in [(0.02, True), (0.2, False)]:
-        tests = [replace(page.tests[0], expected=chance) for chance in (0.4 + spread, 0.4)]
-        assert replace(page, tests=tests).tests_alike == alike
-
-
-def test_the_capped_programs_go_to_those_most_at_risk(midterm):
-    predicted = {page.student.name: [p.problem for p in page.programs if p.predicted] for page in midterm["students"]}
-    first, second, *others = (predicted[student.name] for student in midterm["classroom"].by_risk)
-    assert (first, second) == ([PROBLEMS[-2], PROBLEMS[-3]], [PROBLEMS[-2]])
-    assert not any(others)
-    assert "up to 3 (--max_programs" in midterm["html"]
-
-
-def test_a_prediction_is_said_to_use_only_earlier_work_unless_the_student_was_in_training(report, course):
-    for student, in_training in [(course["train"][0]["student"], True), ("s020", False)]:
-        html = report("--max_programs", "1", "--max_new_tokens", "2", rows=ROWS[ROWS["student"] == student])["html"]
-        assert ("seen this very program" in html, "used only earlier work" in html) == (in_training, not in_training)
-        assert "cut off at 2 tokens" in html
-
-
-def test_students_of_the_training_split_are_marked(midterm, course):
-    autumn = {row["student"] for row in course["train"] if row["term"] == "autumn"}
-    assert {student.name for student in midterm["classroom"].students if student.trained_on} == autumn != set()
-    assert ">in training<" in midterm["html"]
-
-
-@pytest.mark.parametrize("timed", [True, False])
-def test_a_student_is_quiet_after_missing_the_latest_problems(report, timed):
-    week = ROWS["problem"].map(PROBLEMS.index) + 1
-    last_week = ROWS["student"].map({"s014": 5, "s016": 6, "s018": 2, "s015": 5}).fillna(8)
-    rows = ROWS[(week <= last_week) & (ROWS["student"] < "s025")].copy()
-    # This one is far behind, and still at work.
-    rows.loc[(rows["student"] == "s018") & (week == 2), "time"] += 6 * 7 * 86_400
-    content = report(rows=rows, timed=timed)
-    # The longest gone come first, and s015's term was the earlier one.
-    quiet = [student.name for student in content["classroom"].quiet]
-    assert quiet == (["s015", "s014"] if timed else ["s018", "s014", "s015"])
-    assert "several terms" in content["verdicts"][-1][1]
-    assert "No problem is still to come" in content["html"]
-    assert "programs are unchecked" not in content["html"]
-
-
-def test_marks_tell_what_happened_and_a_solved_problem_is_no_risk(report):
-    scores = {"a": [1, 0], "b": [0, 1], "c": [0.5], "d": [None]}
-    rows = [
-        {"student": student, "problem": PROBLEMS[0], "code": "x", "score": score, "time": time}
-        for student in scores
-        for time, score in enumerate(scores[student])
+def test_an_old_exercise_that_few_tried_and_one_that_was_dropped_are_not_coming(report):
+    autumn = AUTUMN[
+        (AUTUMN["problem"] != PROBLEMS[1]) & ((AUTUMN["problem"] != PROBLEMS[2]) | (AUTUMN["student"] == "s002"))
     ]
-    content = report("--problem", PROBLEMS[0], rows=pd.DataFrame(rows))
-    students = content["classroom"].students
-    assert [student.cells[PROBLEMS[0]].mark for student in students] == [AT_ONCE, IN_THE_END, UNSOLVED, UNSCORED]
-    assert "the class has reached too few problems" in content["html"]
-    assert [student.chance == 1 for student in students] == [True, True, False, False]
-    assert content["verdicts"][0] == (
-        False,
-        "In the work so far, there is too little data to tell whether the model beats simple rules.",
+    spring = ROWS[(ROWS["term"] == "spring") & (ROWS["student"] < "s008")]
+    assert (
+        report(table_of(pd.concat([spring, autumn[autumn["student"] < "s013"]]))).findings.data.coming == PROBLEMS[-2:]
     )
 
 
-def test_a_model_of_first_attempts_reads_those_alone_and_the_page_still_shows_retries(report):
-    rows = ROWS[ROWS["student"] < "s013"]
-    first, without_retries, every = (
-        report("--problem", PROBLEMS[-1], "--attempts", attempts, rows=given)
-        for attempts, given in [("first", rows), ("all", rows.drop_duplicates(["student", "problem"])), ("all", rows)]
+def test_trust_is_one_sentence_with_no_figure_where_there_is_too_little_data(report, midterm):
+    assert re.fullmatch(
+        r"Tried on 4 earlier weeks of this class, .* \d+ times in 10, .*\.", midterm.trust.verdicts[0][1]
     )
-    rules = [[s.value for s in content["checks"][0].comparisons[1].rivals] for content in (first, without_retries)]
-    assert rules[0] == pytest.approx(rules[1])
-    first, without_retries, every = (content["classroom"].students for content in (first, without_retries, every))
-    assert [s.solved for s in first] == [s.solved for s in every] != [s.solved for s in without_retries]
-    chances = [[s.cells[PROBLEMS[-1]].chance for s in students] for students in (first, without_retries)]
-    assert chances[0] == pytest.approx(chances[1])
-
-
-def test_a_problem_that_a_few_have_begun_is_still_to_come_and_code_of_retries_alone_will_do(report):
-    rows = ROWS[
-        ROWS["student"].between("s020", "s028") & ((ROWS["problem"] != PROBLEMS[-1]) | (ROWS["student"] == "s020"))
+    little = report(small_class())
+    assert little.trust.verdicts == [
+        (False, "The counts on this page are facts, but there is too little earlier work to check any forecast.")
     ]
-    retried = rows.duplicated(["student", "problem"])
-    content = report("--max_programs", "2", "--max_new_tokens", "2", rows=rows.assign(code=rows["code"].where(retried)))
-    assert content["classroom"].coming == PROBLEMS[-1:]
-    page = content["students"][content["classroom"].by_risk[0].number]
-    assert [(bool(p.predicted), bool(p.written)) for p in page.programs] == [(True, False), (True, True)]
+    assert "Chance of staying stuck" not in little.html
+    assert 'class="standings"' not in little.html
 
 
-def test_without_an_order_across_problems_nobody_is_ranked_or_called_quiet(report):
-    rows = ROWS[ROWS["student"].between("s020", "s024") & (ROWS["problem"] != PROBLEMS[-1])]
-    content = report(rows=rows.assign(order_scope=rows["problem"]), timed=False)
-    assert "nobody stands out" in content["html"]
-    assert "This cannot be told: the data does not say" in content["html"]
-    assert "Last submission" not in content["html"].partition("<footer")[0]
-    assert not content["problems"][0].struggling
-    assert "know nothing of their student" in content["verdicts"][-1][1]
-
-
-def test_the_top_says_what_may_flatter_the_model(report, midterm, trained, tmp_path):
-    assert "it knows more than a real forecast could" in midterm["verdicts"][-1][1]
-    model = shutil.copytree(trained, tmp_path / "model", ignore=shutil.ignore_patterns("_local.json"))
-    content = report(rows=ROWS[ROWS["student"] < "s004"], model=model)
-    assert any("no record of its training" in sentence for _, sentence in content["verdicts"])
-    assert "trained on none of these" not in content["html"]
-
-
-def test_one_repeating_student_does_not_become_all_that_the_baselines_learn_from(report, midterm, course):
-    repeating = course["train"][0]["student"]
-    new = ROWS[ROWS["student"] > "s012"]
-    with_one, without = (report(rows=rows) for rows in (pd.concat([new, ROWS[ROWS["student"] == repeating]]), new))
-    assert with_one["checks"][0].comparisons[0].rivals == without["checks"][0].comparisons[0].rivals
-    assert (False, with_one["checks"][0].caveats[0]) in with_one["verdicts"]
-    assert not midterm["checks"][1].caveats
-
-
-def test_the_top_says_where_the_evaluation_found_the_programs_worse(report, midterm, trained, course_file, tmp_path):
-    assert "The predicted programs are unchecked" in midterm["html"]
-    model = shutil.copytree(trained, tmp_path / "model")
-    effort = ["--max_programs", "4", "--max_swaps", "4", "--max_new_tokens", "3", "--judge", "false"]
-    main(["evaluate", str(model), "--data", course_file, *effort])
-    summary = json.loads((model / "metrics.json").read_text())
-    summary["differences"]["untrained_backbone"]["code_nll"]["interval"] = [0.1, 0.2]
-    (model / "metrics.json").write_text(
-        json.dumps(summary | {"students": 30, "units": summary["units"] | {"code_nll": 30}})
+def test_json_and_the_csv_hold_the_list_and_no_names(report, capsys, tmp_path):
+    table = small_class(student_name="Zed Quill", problem_name="Echo").replace({"cat": "=cat"})
+    content = report(table, "--json", "--help_list", tmp_path / "help.csv")
+    found = json.loads(capsys.readouterr().out)
+    reason = "Stuck on Echo: 2 failed attempts in about 1 minute. Last tried within a day."
+    assert found["needs_help"] == [{"student": "=cat", "reason": reason, "problem": "p", "attempts": 2}]
+    ((group,),) = found["mistakes"].values()
+    assert (set(group), set(group["submissions"])) == (
+        {"label", "submissions"},
+        {"ann.lee/p/1", "bob77/p/1", "=cat/p/1", "=cat/p/2"},
     )
-    content = report(rows=ROWS[ROWS["student"] == "s001"].assign(tests=None, score=None), model=model)
-    outcomes, code = content["checks"]
-    assert outcomes.comparisons[1].model.value == summary["model"]["test_auc"]
-    assert code.comparisons[-1].rivals[0].verdict == Verdict.WORSE
-    top = content["html"].partition('id="verdict"')[2].partition("<nav>")[0]
-    assert "At predicting programs, the model is worse than" in top
-    assert "“Untrained model”" in top
-    assert evaluated.last_evaluation(str(model), "other weights") is None
+    text = (tmp_path / "help.csv").read_text("utf-8-sig")
+    (row,) = csv.DictReader(text.splitlines())
+    assert (row["student"], row["trouble"], row["reason"], row["mistake"]) == ("'=cat", "stuck", reason, group["label"])
+    assert ("Zed Quill (bob77)" in content.html, "Quill" in text) == (True, False)
+    report(table[table["student"] != "=cat"], "--help_list", tmp_path / "help.csv")
+    assert (tmp_path / "help.csv").read_text("utf-8-sig").splitlines() == text.splitlines()[:1]
 
 
-def test_a_model_without_outcomes_gets_a_report_that_says_so(report, train_flags, tmp_path):
-    main(["train", "okt", *train_flags, "--outcomes", "none", "--max_steps", "1", "--output_dir", str(tmp_path)])
-    content = report(*AFTER_WEEK_SIX, "--max_programs", "2", "--max_new_tokens", "2", model=tmp_path)
-    assert "cannot say who is at risk" in content["verdicts"][0][1]
-    assert sum(bool(program.predicted) for page in content["students"] for program in page.programs) == 2
+@pytest.mark.parametrize(
+    ("name", "text", "absent"),
+    [
+        ("ids.csv", "student\nANN.LEE\nbob77\ncat\ndan\n", "dan"),
+        ("ids.txt", "ann.lee\nbob77\ncat\ndan\n", "dan"),
+        (
+            "mail.csv",
+            "Name;Email\nAnn Lee;ann.lee@x.example\nBob;bob77@x.example\nCat;\nDan Roe;dan@x.example\n",
+            "Dan Roe",
+        ),
+        (
+            "canvas.csv",
+            'Student,SIS Login ID\nPoints Possible,\n"Lee, Ann",al1\n"Ng, B",bob77\n"Roe, Dan",dr\n',
+            "Roe, Dan",
+        ),
+    ],
+)
+def test_a_class_list_names_who_never_submitted(report, tmp_path, name, text, absent):
+    (tmp_path / name).write_text(text)
+    content = report(small_class(), "--class_list", tmp_path / name)
+    assert [content.names.students[entry.need.student] for entry in content.overview.listed["absent"]] == [absent]
+    assert any("not on the class list" in warning for warning in content.warnings) == (name == "canvas.csv")
 
 
-def test_a_faulty_output_or_evaluation_gives_one_message(refused, trained, course_file, tmp_path):
-    assert "ends in .html" in refused("report", trained, "--data", course_file, "--output", tmp_path / "r.pdf")
-    model = shutil.copytree(trained, tmp_path / "model")
-    (model / "metrics.json").write_text(
-        json.dumps({"format_version": 1, "weights": OKTModel.from_pretrained(model).weights_digest()})
+def test_a_class_list_of_other_ids_lists_nobody_and_says_why(report, tmp_path):
+    (tmp_path / "other.csv").write_text("id\n1001\n1002\n")
+    content = report(small_class(), "--class_list", tmp_path / "other.csv")
+    assert not content.overview.listed["absent"]
+    assert "Nobody on the class list" in content.html
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "said"),
+    [
+        ("compile", None, "Does not compile"),
+        ("timeout", "Time Limit Exceeded", "Runs out of time"),
+        ("scope", "Characters 4-5:\n  let z\n      ^\nError: Unbound value z", "Unbound value z"),
+    ],
+)
+def test_a_failure_that_is_in_no_group_is_told_in_plain_words(report, error, message, said):
+    content = report(small_class(error=error, message=message)[-2:])
+    assert [entry.message for entry in content.overview.listed["stuck"]] == [said]
+
+
+def test_inspects_warnings_are_on_the_page(report):
+    content = report(pd.concat([small_class(), small_class()[:1].assign(student="Ann.Lee")]))
+    assert "Similar ids" in content.html
+    assert "1 student id differs from another" in content.html
+
+
+def test_an_anonymous_report_has_the_mistakes_and_no_id_name_or_comment(report, capsys, tmp_path):
+    table = small_class()
+    names = table["student"].map({"ann.lee": "Annika Leeuw", "bob77": "Robert Quill", "cat": "Catriona Voss"})
+    first = names.str.split().str[0]
+    table["code"] = (
+        "# by Zebedee\n" + table["code"] + first.str.lower() + "_sum = '" + names + " " + table["student"] + "'\n"
     )
-    assert "not a whole evaluation" in refused("report", model, "--data", course_file, "--output", tmp_path / "r.html")
-    assert not (tmp_path / "r.html").exists()
+    table["message"] = "File /home/" + table["student"] + "/" + first + ".py\n" + table["message"]
+    table = table.assign(student_name=names, submission=table["student"] + table.index.astype(str))
+    secrets = r"ann\.lee|bob77|\bcat\b|annika|leeuw|robert|quill|catriona|voss|zebedee"
+    assert len(set(re.findall(secrets, report(table).html.lower()))) == 10
+    capsys.readouterr()
+    content = report(table, "--anonymous", "--json")
+    printed = capsys.readouterr().out
+    assert re.findall(secrets, (content.html + printed).lower()) == []
+    assert "#student" not in content.html
+    assert "What fixed it for a classmate" in content.html
+    assert len(json.loads(printed)["mistakes"]["p"][0]["submissions"]) == 4
+
+
+@pytest.mark.parametrize("beats", [True, False, None])
+def test_concepts_are_called_mastery_only_if_they_beat_shuffled_ones(report, monkeypatch, beats):
+    check = None if beats is None else ConceptCheck(beats, 100, 5, 0.7, 0.6, 0.6, 20, 0)
+    monkeypatch.setattr(findings, "check_concepts", lambda *_: check)
+    html = report(table_of(EARLY)).html
+    assert ("a summary of results, not mastery" in html, "something of mastery" in html) == (not beats, bool(beats))
+
+
+def test_the_audit_of_the_tests_is_on_the_problems_page(report):
+    rows = [{"student": f"s{n}", "problem": "p", "code": f"x = {n}", "tests": [n % 2, 0, 1]} for n in range(30)]
+    content = report(pd.DataFrame(rows))
+    (nobody_passes,) = [each for each in content.findings.audit["p"] if each.kind == "nobody_passes"]
+    assert "Worth a look" in content.html
+    assert nobody_passes.sentence[-30:] in content.html.replace("&#39;", "'")
+
+
+@pytest.mark.skipif(bool(sandbox_problem()), reason="there is no sandbox")
+def test_the_judge_adds_how_programs_fail_and_leaves_logged_marks(report):
+    given = EARLY[:4].assign(
+        tests=None, code=f"def {PROBLEMS[0]}(values):\n    return missing\n", score=[0.5, 0, None, 1]
+    )
+    rows = report(table_of(given), "--judge").findings.so_far.rows
+    assert list(rows["score"]) == [0.5, 0, 0, 1]
+    assert list(rows["error"]) == ["NameError"] * 3 + [None]
+
+
+def test_where_the_file_has_no_room_those_who_need_help_come_first_and_the_page_says_so(report, monkeypatch):
+    monkeypatch.setattr(student_views, "ROOM", 1_500)
+    content = report(small_class())
+    assert [name for name, page in content.students.items() if page.efforts] == ["cat"]
+    assert "no room for this student's attempts" in content.html
+    assert "no room for all attempts of 3 students" in content.html
+    assert report(small_class(), "--student", "bob77").students["bob77"].efforts
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--help_list list.xlsx", "--help_list list.xlsx: name a file that ends in .csv"),
+        ("--help_list c.csv", "is also an input"),
+        ("--help_list h.csv --anonymous", "Write two reports"),
+        ("--anonymous", "Give --language"),
+        ("--class_list none.csv", "--class_list: "),
+        ("--student dan", "the class has no 'dan'"),
+        ("--as_of 2001-01-01", "before the first submission"),
+        ("--term spring", "Add a `term` column"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_no_file(refused, tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    small_class().drop(columns="language").to_csv("c.csv", index=False)
+    assert message in refused("report", "--data", "c.csv", *flags.split())
+    assert [path.name for path in tmp_path.iterdir()] == ["c.csv"]
+
+
+def test_a_class_beyond_the_limits_is_refused(refused, tmp_path, monkeypatch):
+    monkeypatch.setattr(class_data, "MAX_STUDENTS", 2)
+    small_class().to_csv(tmp_path / "c.csv", index=False)
+    assert "at most 2 students" in refused("report", "--data", tmp_path / "c.csv", "--output", tmp_path / "r.html")
+
+
+@pytest.mark.parametrize("kept", [["code"], ["code", "score"], ["code", "time"]])
+def test_a_table_without_results_or_times_gets_a_report_that_says_what_it_cannot(report, kept):
+    content = report(small_class()[["student", "problem", *kept]], "--problem", "p")
+    assert ("cannot say who is stuck" in content.html) == ("score" not in kept)
+    assert [need.student for need in needs_of(content)] == (["cat"] if "score" in kept else [])
+
+
+def test_a_stored_forecaster_brings_last_terms_mistakes(tmp_path):
+    table_of(ROWS[ROWS["term"] == "spring"]).to_csv(tmp_path / "last.csv", index=False)
+    main(
+        [
+            "train",
+            "okt",
+            "--data",
+            str(tmp_path / "last.csv"),
+            "--model_type",
+            "forecaster",
+            "--output_dir",
+            str(tmp_path / "m"),
+        ]
+    )
+    content = written_report(tmp_path, table_of(EARLY), model=tmp_path / "m")
+    assert content.findings.data.coming == PROBLEMS[1:]
+    assert any(page.earlier for page in content.problems)

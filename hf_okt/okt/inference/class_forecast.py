@@ -12,6 +12,7 @@ from hf_okt.core.arguments import option
 from hf_okt.core.data.splits import SPLITS
 from hf_okt.core.errors import UserError, listing
 from hf_okt.courses.as_of import cutoff_of, time_text
+from hf_okt.courses.course import Course
 from hf_okt.courses.history import submissions_of
 from hf_okt.courses.queries import Query
 from hf_okt.okt.data.arguments import DataArguments
@@ -21,9 +22,7 @@ from hf_okt.okt.inference.predictor import Predictor
 
 logger = logging.getLogger(__name__)
 
-MAX_FORECASTS = 200_000
-_REACHED = 0.25
-"""The share of a class that must have tried a problem. Next week's is usually open, and a few have begun it."""
+MAX_FORECASTS = 1_000_000
 
 
 @dataclass
@@ -37,9 +36,12 @@ class ClassForecast:
     """Each student's work until the cutoff, and the query of their next submission to each coming problem.
 
     The tables are of submissions, with their `split`. `--attempts first` thins the histories, and not `known`.
+    The problems are those of `--problem`, unless the caller has chosen the `coming` ones.
     """
 
-    def __init__(self, setting: CourseUnderModel, arguments: ForecastArguments) -> None:
+    def __init__(
+        self, setting: CourseUnderModel, arguments: ForecastArguments, coming: list[str] | None = None
+    ) -> None:
         self.setting, self.arguments = setting, arguments
         course, data = setting.course, setting.data
         self.cutoff = cutoff_of(arguments.as_of, course)
@@ -47,26 +49,18 @@ class ClassForecast:
         in_training = setting.record.assignment.of(rows)
         rows = rows.assign(split=rows["submission"].map(setting.splits).astype(object).fillna(in_training))
         kept = rows.loc[kept_rows(course, replace(data, attempts="all"))[0].index]
-        table = _of_terms(kept, arguments.term, course.source)
+        table = of_terms(kept, arguments.term, course.source)
         training = _thinned(kept[kept["split"] == "train"], data)
         self.training = training[training["time"] <= self.cutoff]
         """What the baselines may learn from. A split by student also takes in what they did after the training."""
-        self.known = table[table["time"] <= self.cutoff]
-        if self.known.empty:
-            first = time_text(table["time"].min(), course.has_clock)
-            raise UserError(f"--as_of {arguments.as_of} is before the first submission, at {first}. Give a later one.")
+        self.known = until_cutoff(table, arguments.as_of, course)
         self.students: list[str] = sorted(set(self.known["student"]))
         self.splits = {name: min(splits, key=SPLITS.index) for name, splits in rows.groupby("student")["split"]}
         """By student. One with submissions in several splits is in the one that the model learned most from."""
 
         self.catalogue = setting.prepared.catalogue
-        named = self.catalogue.find(arguments.problem or (), data)
-        self.coming = named or self._unreached(table, data.problems)
-        if (size := len(self.students) * len({*self.coming, *self.known["problem"]})) > MAX_FORECASTS:
-            raise UserError(
-                f"Students times problems make {size:,}, and the limit is {MAX_FORECASTS:,}. "
-                "Keep fewer with --term, --problem or --problems."
-            )
+        self.coming = self.catalogue.find(arguments.problem or (), data) if coming is None else coming
+        check_size(len(self.students), len(self.coming))
         later = table[(table["time"] > self.cutoff) & table["student"].isin(self.students)]
         self.later = later[later["problem"].isin(self.coming)]
         """What the students submitted to the coming problems after the cutoff."""
@@ -109,21 +103,12 @@ class ClassForecast:
             for each in submissions_of(self.tries)
         ]
 
-    def _unreached(self, table: pd.DataFrame, only: Sequence[str] | None) -> list[str]:
-        """The problems that the class has not reached, in the order in which they were begun, else by id."""
-        course = self.setting.course
-        same_course = course.problems.keys() & self.setting.record.problems.keys()
-        unreached = set(self.catalogue.problems if same_course else course.problems) - reached(self.known)
-        unreached = unreached if only is None else unreached & set(only)
-        starts = table.groupby("problem")["time"].min()
-        return sorted(unreached, key=lambda name: (starts.get(name, math.inf), name))
-
     def _warnings(self, training: pd.DataFrame) -> list[str]:
         """What puts the forecasts as a whole in doubt."""
         warnings = []
         if early := training["student"][training["time"] > self.cutoff].nunique():
             warnings.append(
-                f"The data has work from after --as_of by {early:,} of the students in training. If the model learned "
+                f"The data has work from after --as_of by {early:,} of the model's own students. If it learned "
                 "from that work, it knows more than a real forecast could."
             )
         if not self.arguments.term and len(terms := sorted(set(self.known["term"].dropna()))) > 1:
@@ -155,16 +140,27 @@ def first_tries(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["time"] == table.groupby(["student", "problem"])["time"].transform("min")]
 
 
-def reached(table: pd.DataFrame) -> set[str]:
-    tried = table.groupby("problem")["student"].nunique()
-    return set(tried.index[tried >= _REACHED * table["student"].nunique()])
+def until_cutoff(table: pd.DataFrame, as_of: str | None, course: Course) -> pd.DataFrame:
+    known = table[table["time"] <= cutoff_of(as_of, course)]
+    if known.empty:
+        first = time_text(table["time"].min(), course.has_clock)
+        raise UserError(f"--as_of {as_of} is before the first submission, at {first}. Give a later one.")
+    return known
+
+
+def check_size(students: int, coming: int) -> None:
+    if students * coming > MAX_FORECASTS:
+        raise UserError(
+            f"Students times coming problems make {students * coming:,}, and the limit is {MAX_FORECASTS:,}. "
+            "Keep fewer with --term or --problem."
+        )
 
 
 def _thinned(table: pd.DataFrame, data: DataArguments) -> pd.DataFrame:
     return table.drop_duplicates(["student", "problem"]) if data.attempts == "first" else table
 
 
-def _of_terms(table: pd.DataFrame, terms: Sequence[str] | None, source: str) -> pd.DataFrame:
+def of_terms(table: pd.DataFrame, terms: Sequence[str] | None, source: str) -> pd.DataFrame:
     if terms is None:
         return table
     present = sorted(set(table["term"].dropna()))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from hf_okt.classroom.triage.class_so_far import sample_of
+from hf_okt.core.console import figure_text, print_table
 from hf_okt.core.evaluation import bootstrap
 from hf_okt.core.evaluation.bootstrap import Figure
 from hf_okt.core.report import charts
@@ -29,11 +31,12 @@ _AUC = (
     "Take one {} and one that did not, of any students and problems. How often was the first given the higher chance?"
     " A coin toss gets 50%. This is the AUC."
 )
-_PAIRS = "Pairs in the right order"
+AUC_AXIS = "How often it picks the right one"
 MEASURES = {
-    Kind.FULL_MARKS: Measure("Who gets full marks", _AUC.format("submission that got full marks"), _PAIRS),
-    Kind.TEST: Measure("Which tests pass", _AUC.format("test that passed"), _PAIRS),
+    Kind.FULL_MARKS: Measure("Who gets full marks", _AUC.format("submission that got full marks"), AUC_AXIS),
+    Kind.TEST: Measure("Which tests pass", _AUC.format("test that passed"), AUC_AXIS),
 }
+_MAX_TRAINING_ROWS = 50_000
 _BINS = 5
 _FEWEST_IN_A_BIN = 10
 
@@ -49,27 +52,40 @@ class Check:
     calibration: charts.Chart | None = None
     bias: str = ""
     caveats: list[str] = field(default_factory=list)
-    """Why not to take it at face value. They are shown at the top of the page too."""
+    """Why not to take it at face value."""
     of_code: bool = False
 
 
-def check_forecasts(forecast: ClassForecast, outcomes: pd.DataFrame, seed: int) -> list[Check]:
-    """`outcomes` is what the model predicts of the first tries. Only those outside its training are scored."""
+def check_forecasts(forecast: ClassForecast, tries: list[Query], outcomes: pd.DataFrame, seed: int) -> list[Check]:
+    """Of first tries until the cutoff and after it, with the model's `outcomes`. Those outside its training count."""
     labelled = outcomes[outcomes["label"].notna() & outcomes["kind"].isin(list(MEASURES))]
     scored = set(labelled["submission"]) & set(forecast.tries["submission"][forecast.tries["split"] == "test"])
-    held_out = [query for query in forecast.first_try_queries if query.submission in scored]
+    held_out = [query for query in tries if query.submission in scored]
     held_out = [query for query in held_out if query.history.length] or held_out
-    later = set(forecast.later["submission"])
-    checks = []
+    checks, known = [], forecast.histories.submissions
+    past = [query for query in tries if query.submission in known]
     for is_later in (True, False):
-        if queries := [query for query in held_out if (query.submission in later) == is_later]:
+        if queries := [query for query in held_out if (query.submission not in known) == is_later]:
             own = labelled[labelled["submission"].isin([query.submission for query in queries])]
-            checks.append(_check(forecast, own, queries, is_later, seed))
+            checks.append(_check(forecast, own, queries, past, is_later, seed))
     return checks
 
 
-def _check(forecast: ClassForecast, own: pd.DataFrame, queries: list[Query], later: bool, seed: int) -> Check:
-    training, caveats = _training_of_rules(forecast, later)
+def show_check(check: Check) -> None:
+    rows = []
+    for found in check.comparisons:
+        rows.append([found.measure.title, found.model.name, figure_text(found.model.value, found.model.interval), ""])
+        rows += [
+            ["", s.name, figure_text(s.value, s.interval), figure_text(s.difference, s.difference_interval, True)]
+            for s in found.rivals
+        ]
+    print_table(f"{check.title}, with 95% intervals", ["measure", "system", "value", "the model's lead"], rows)
+
+
+def _check(
+    forecast: ClassForecast, own: pd.DataFrame, queries: list[Query], past: list[Query], later: bool, seed: int
+) -> Check:
+    training, caveats = _training_of_rules(forecast, past if later else [])
     rules = {name: predict_outcomes(rule, queries) for name, rule in outcome_baselines(training, MEASURES).items()}
     with_another = swapped("swapped_history", queries, find_donors(queries, seed))
     of_others = shown_outcomes(forecast, with_another)
@@ -85,12 +101,12 @@ def _check(forecast: ClassForecast, own: pd.DataFrame, queries: list[Query], lat
     who = f"{counted(len(queries), 'first try', 'first tries')} by {counted(own['student'].nunique(), 'student')}"
     if later:
         title, occasion = "The coming problems, checked afterwards", "on the coming problems"
-        method = f"{who} came after {forecast.arguments.as_of}. Each was forecast from the work until then alone."
+        method = f"{who} came after the work that this page shows. Each was forecast from that work alone."
     else:
         title, occasion = "The work so far", "in the work so far"
         method = (
             f"{who}, each forecast from all of that student's earlier work. That looks one step ahead. Forecasts that "
-            "look further can be much less accurate, and a report with an earlier --as_of checks those."
+            "look further can be much less accurate, and a report on an earlier day checks those."
         )
     if len(queries) > len({(query.student, query.problem.id) for query in queries}):
         method += " Submissions with the same time have no order, so they all count as first tries."
@@ -107,20 +123,20 @@ def _check(forecast: ClassForecast, own: pd.DataFrame, queries: list[Query], lat
     return Check(title, occasion, method, comparisons, swaps, chart, bias, caveats)
 
 
-def _training_of_rules(forecast: ClassForecast, later: bool) -> tuple[list[Query], list[str]]:
+def _training_of_rules(forecast: ClassForecast, otherwise: list[Query]) -> tuple[list[Query], list[str]]:
     """The baselines learn from the model's training rows until the cutoff, and are asked with the model's histories.
 
     Without those rows, a back-test's learn from the class until the cutoff, and others from the scored classmates.
     """
     if forecast.setting.holds_training and len(forecast.training):
-        recorded = forecast.setting.prepared.histories(forecast.training).recorded
-        return [recorded[name] for name in first_tries(forecast.training)["submission"]], []
+        training = sample_of(forecast.training, _MAX_TRAINING_ROWS)
+        recorded = forecast.setting.prepared.histories(training).recorded
+        return [recorded[name] for name in first_tries(training)["submission"]], []
     caveat = (
         "The simple rules could learn only from this class, so the comparison is rough. For a fair one, add the "
         "data that the model was trained on, and name this class with --term."
     )
-    so_far = [query for query in forecast.first_try_queries if query.submission in forecast.histories.submissions]
-    return so_far if later else [], [caveat]
+    return otherwise, [caveat]
 
 
 def auc_of(targets: pd.DataFrame, kind: Kind) -> Figure:

@@ -1,118 +1,173 @@
-"""Gather what a report shows, and write it."""
+"""Gather what a report shows."""
 
+import logging
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from hf_okt.core.arguments import at_least, option
-from hf_okt.core.console import figure_text, print_table, printable
+from hf_okt.classroom.triage.back_test import back_test
+from hf_okt.classroom.triage.class_so_far import MAX_EARLIER, MAX_LEARNED
+from hf_okt.classroom.triage.needs_help import folded_id, needs_help, why_quiet_is_unknown
+from hf_okt.core.console import printable
 from hf_okt.core.distributed.processes import is_main_process
 from hf_okt.core.report.page import counted
-from hf_okt.core.report.trust import BaseReportArguments, Report, Trust
-from hf_okt.core.report.verdicts import summaries
-from hf_okt.okt.generation.arguments import GenerationArguments
-from hf_okt.okt.inference.class_forecast import ClassForecast, ForecastArguments
+from hf_okt.core.report.trust import Report, Trust
+from hf_okt.courses.checks import study_warnings
+from hf_okt.courses.privacy.roster import Person, read_people
+from hf_okt.courses.reading import read_course
+from hf_okt.judge.arguments import JudgeArguments
+from hf_okt.okt.data.arguments import DataArguments
+from hf_okt.okt.data.preparation import PreparedCourse
+from hf_okt.okt.inference.class_forecast import ClassForecast
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
-from hf_okt.okt.report.checks import RULES, Check, check_forecasts
-from hf_okt.okt.report.classroom import Classroom
+from hf_okt.okt.report import views
+from hf_okt.okt.report.anonymity import anonymise
+from hf_okt.okt.report.arguments import ReportArguments
+from hf_okt.okt.report.back_tested import back_tested
+from hf_okt.okt.report.checks import show_check
+from hf_okt.okt.report.class_data import ClassData
+from hf_okt.okt.report.class_list import never_submitted
 from hf_okt.okt.report.evaluated import last_evaluation
-from hf_okt.okt.report.problems import problem_pages
-from hf_okt.okt.report.students import StudentPage, student_pages
+from hf_okt.okt.report.findings import Findings
+from hf_okt.okt.report.forecasts import Forecasts, fitted_forecasts, model_forecasts
+from hf_okt.okt.report.model_trust import ModelTrust, model_trust
+from hf_okt.okt.report.records import summary_of, write_help_list
+from hf_okt.okt.report.views.names import Names
+from hf_okt.okt.report.views.overview import Overview
+from hf_okt.okt.report.views.problems import problem_pages
+from hf_okt.okt.report.views.students import student_pages
+
+logger = logging.getLogger(__name__)
+
+_MOST_PRINTED = 5
 
 
-@dataclass
-class ReportArguments(BaseReportArguments, ForecastArguments):
-    quiet_after: int = option(3, "A student has gone quiet after missing this many of the class's latest problems.")
-    max_programs: int = option(20, "The most programs to predict: two a student, for those most at risk first.")
-    max_new_tokens: int = option(GenerationArguments.max_new_tokens, "The most tokens of a predicted program.")
-    batch_size: int = option(GenerationArguments.batch_size, "How many programs are written at a time.")
-    seed: int = option(0, "The seed that orders students of equal risk, and draws the swapped histories.")
+def report_without_model(data: DataArguments, arguments: ReportArguments, judging: JudgeArguments) -> Report:
+    people = _class_list(data, arguments)
+    prepared = PreparedCourse(read_course(data), data)
+    for note in prepared.course.reading().notes():
+        logger.warning(printable(note))
+    class_data = ClassData(prepared, arguments)
+    if arguments.anonymous:
+        return _for_a_lecture(class_data, arguments, judging, people)
+    if arguments.judge:
+        class_data.add_evidence(judging)
+    forecasts = fitted_forecasts(class_data.so_far, class_data.coming, arguments.seed)
+    return _for_the_teacher(class_data, arguments, people, forecasts, None)
 
-    def __post_init__(self) -> None:
-        at_least(self, 1, "quiet_after", "max_new_tokens", "batch_size")
-        at_least(self, 0, "max_programs", "seed")
 
-
-def report(setting: CourseUnderModel, arguments: ReportArguments) -> Report | None:
-    # Before the long work, since its file may be at fault.
+def report(setting: CourseUnderModel, arguments: ReportArguments, judging: JudgeArguments) -> Report | None:
+    # Before the long work, since these files may be at fault.
+    people = _class_list(setting.data, arguments)
     evaluation = last_evaluation(setting.folder, setting.stored_summary())
-    forecast = ClassForecast(setting, arguments)
-    classroom = Classroom(forecast, arguments.quiet_after, arguments.seed)
-    checks = check_forecasts(forecast, classroom.outcomes, arguments.seed)
-    generation = GenerationArguments(max_new_tokens=arguments.max_new_tokens, batch_size=arguments.batch_size)
-    students = student_pages(classroom, arguments.max_programs, generation)
+    forecaster = setting.predictor.forecaster
+    remembered = [each for own in forecaster.peers.courses for each in own.submissions.values()] if forecaster else []
+    class_data = ClassData(setting.prepared, arguments, setting.record.problems, remembered)
+    if arguments.anonymous:
+        return _for_a_lecture(class_data, arguments, judging, people) if is_main_process() else None
+    forecast = ClassForecast(setting, arguments, class_data.coming)
+    forecasts = model_forecasts(forecast, class_data.so_far, arguments)
     if not is_main_process():
         return None
-    if evaluation:
-        checks += evaluation.checks(with_outcomes=not checks)
-    verdicts = summaries({check.occasion: check.comparisons for check in checks})
-    doubts = [*(caveat for check in checks for caveat in check.caveats), *_unchecked(classroom, checks, students)]
-    verdicts += [(False, doubt) for doubt in dict.fromkeys(doubts)]
-    notes = [*_left_out(classroom, arguments), *(evaluation.notes if evaluation else ())]
-    verdicts += [(False, warning) for warning in filter(None, [setting.leak, *forecast.warnings])]
-    for check in checks:
-        _show(check)
-    print(printable("\n".join(notes)))
-    recalled = filter(None, [setting.prepared.recalled_note])
+    if arguments.judge:
+        class_data.add_evidence(judging)
+    trust = model_trust(forecast, forecasts, evaluation, arguments)
+    if not arguments.json:
+        for check in trust.checks:
+            show_check(check)
+        print(printable("\n".join(trust.notes)))
+    trust.notes += [*forecast.notes, *setting.predictor.lacks(), *filter(None, [setting.prepared.recalled_note])]
+    return _for_the_teacher(class_data, arguments, people, forecasts, trust)
+
+
+def _class_list(data: DataArguments, arguments: ReportArguments) -> list[Person]:
+    if arguments.class_list:
+        return read_people(arguments.class_list, data.encoding, "--class_list")
+    return read_people(data.roster, data.encoding, "--roster") if data.roster else []
+
+
+def _for_a_lecture(
+    data: ClassData, arguments: ReportArguments, judging: JudgeArguments, people: Sequence[Person]
+) -> Report:
+    if arguments.judge:
+        data.add_evidence(judging)
+    anonymise(data, data.course.student_names, people)
+    findings, names = Findings(data), Names(data)
+    content = {"findings": findings, "names": names, "problems": problem_pages(findings, Forecasts())}
+    return Report(
+        views.__name__,
+        "Common mistakes",
+        [counted(len(data.so_far.students), "student"), names.moment],
+        Trust([], "", {}, [], []),
+        content | {"anonymous": True},
+        has_charts=False,
+        summary=summary_of([], findings) if arguments.json else None,
+    )
+
+
+def _for_the_teacher(
+    data: ClassData,
+    arguments: ReportArguments,
+    people: Sequence[Person],
+    forecasts: Forecasts,
+    model: ModelTrust | None,
+) -> Report:
+    so_far, names, findings = data.so_far, Names(data, people), Findings(data)
+    needs = needs_help(so_far, arguments.quiet_after, names.problems)
+    absent, warnings = never_submitted(people, so_far.students, names.given) if people else ([], [])
+    needs += absent
+    found = study_warnings(data.as_course(so_far.rows), max_length=sys.maxsize)
+    for warning in (*found, *warnings):
+        logger.warning(printable(warning))
+    warnings = [*data.course.warnings, *found, *warnings]
+    tested = back_tested(back_test(so_far), so_far.has_clock)
+    students = student_pages(findings, needs, forecasts, arguments.student or ())
     content = {
-        "verdicts": verdicts,
-        "classroom": classroom,
-        "problems": problem_pages(classroom),
-        "students": students,
-        "checks": checks,
-        "rules": dict(RULES.values()),
-        "notes": [*forecast.notes, *recalled, *setting.course.warnings, *notes],
-        "writes_code": setting.predictor.writes_code,
+        "anonymous": False,
         "arguments": arguments,
+        "names": names,
+        "findings": findings,
+        "forecasts": forecasts,
+        "model": model,
+        "tested": tested,
+        "overview": Overview(findings, needs, forecasts, names),
+        "problems": problem_pages(findings, forecasts),
+        "students": students,
+        "quiet_unknown": why_quiet_is_unknown(so_far, arguments.quiet_after),
+        "has_class_list": bool(people),
+        "split_ids": len(so_far.students) - len(set(map(folded_id, so_far.students))),
+        "warnings": warnings,
+        "notes": [*_notes(data, sum(not page.is_whole for page in students.values())), *(model.notes if model else ())],
     }
-    return Report(__package__, "Class report", _facts(classroom), Trust(verdicts, "", {}, [], []), content)
+    if arguments.help_list:
+        write_help_list(Path(arguments.help_list), needs, findings)
+    if not arguments.json:
+        for need in needs[:_MOST_PRINTED]:
+            print(printable(f"{names.students[need.student]}. {need.reason}"))
+    verdicts = [tested.verdict(), *([*model.verdicts, *((False, each) for each in model.cautions)] if model else ())]
+    facts = [Path(data.course.source).resolve().name, *(data.terms or ()), counted(len(so_far.students), "student")]
+    return Report(
+        views.__name__,
+        "Class report",
+        [*facts, names.moment],
+        Trust(verdicts, "", {}, [], []),
+        content,
+        has_charts=bool(model and model.checks),
+        summary=summary_of(needs, findings) if arguments.json else None,
+    )
 
 
-def _facts(classroom: Classroom) -> list[str]:
-    arguments = classroom.forecast.arguments
-    return [
-        Path(classroom.forecast.setting.course.source).resolve().name,
-        *(arguments.term or ()),
-        counted(len(classroom.students), "student"),
-        *([f"as of {arguments.as_of}"] if arguments.as_of else []),
-    ]
-
-
-def _unchecked(classroom: Classroom, checks: Sequence[Check], students: Sequence[StudentPage]) -> list[str]:
-    gaps = []
-    if not classroom.has_forecasts:
-        gaps.append("This model predicts no results, so the page cannot say who is at risk.")
-    elif all(check.of_code for check in checks):
-        gaps.append("The forecasts are unchecked: this class has no results that were kept out of training.")
-    predicted = any(program.predicted for page in students for program in page.programs)
-    if predicted and not any(check.of_code for check in checks):
-        gaps.append("The predicted programs are unchecked. Run hf-okt evaluate, then write the report again.")
-    return gaps
-
-
-def _left_out(classroom: Classroom, arguments: ReportArguments) -> list[str]:
-    forecast, notes = classroom.forecast, []
-    if not forecast.setting.predictor.writes_code:
-        notes.append("Predicted programs are left out: this model predicts results alone.")
-    else:
+def _notes(data: ClassData, cut_short: int) -> list[str]:
+    notes = [f"Skipped {counted(count, 'row')}: {why}." for why, count in data.course.skipped.items()]
+    if not data.coming:
+        notes.append("There is no forecast of coming problems. They come from earlier terms' rows, or --problem.")
+    if len(data.so_far.rows) > MAX_LEARNED:
+        notes.append(f"Of this class, the forecaster learned from a sample of about {MAX_LEARNED:,} submissions.")
+    if len(data.so_far.earlier) > MAX_EARLIER:
+        notes.append(f"Of other terms, the forecaster learned from a sample of about {MAX_EARLIER:,} submissions.")
+    if cut_short:
         notes.append(
-            f"Programs are predicted two a student, for those most at risk first, up to {arguments.max_programs:,} "
-            f"(--max_programs; ties go by --seed {arguments.seed}). None of them was run."
+            f"The file has no room for all attempts of {counted(cut_short, 'student')}. Those who need help come "
+            "first, and --student names others."
         )
-    if not forecast.coming:
-        notes.append("There is no forecast of coming problems. Name them with --problem.")
-    return notes + [
-        f"Skipped {counted(count, 'row')}: {why}." for why, count in forecast.setting.course.skipped.items()
-    ]
-
-
-def _show(check: Check) -> None:
-    rows = []
-    for found in check.comparisons:
-        measure = f"{found.measure.title} ({found.measure.axis.lower()})"
-        rows.append([measure, found.model.name, figure_text(found.model.value, found.model.interval), ""])
-        rows += [
-            ["", s.name, figure_text(s.value, s.interval), figure_text(s.difference, s.difference_interval, True)]
-            for s in found.rivals
-        ]
-    print_table(f"{check.title}, with 95% intervals", ["measure", "system", "value", "model minus rule"], rows)
+    return [*data.notes, *notes]

@@ -1,0 +1,1 @@
+"""The views of the report: what each shows, and its template."""
