@@ -21,7 +21,7 @@ from hf_okt.core.distributed.devices import default_device
 from hf_okt.core.models.backbone import SMALL_MODEL
 from hf_okt.core.models.lora import with_lora_merged
 from hf_okt.okt.data.prompts import GENERATED_TOKENS
-from hf_okt.okt.evaluation.summary import is_changed_retry
+from hf_okt.okt.evaluation.evaluate_command import is_changed_retry
 from hf_okt.okt.generation.generator import GenerationArguments, Generator
 
 Rows = list[dict[str, str]]

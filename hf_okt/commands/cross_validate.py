@@ -19,7 +19,7 @@ from hf_okt.core.io.writing import read_json, write_json
 from hf_okt.core.models.folder import stored_config
 from hf_okt.core.models.loading import BackboneLoadingArguments
 from hf_okt.core.task import Task
-from hf_okt.core.training.checkpoints import check_same_run, is_finished, rates_and_seed
+from hf_okt.core.training.resume_checks import check_same_run, is_finished, rates_and_seed
 
 logger = logging.getLogger(__name__)
 

@@ -20,7 +20,7 @@ from hf_okt.core.evaluation.summary import BaseEvaluationArguments, Result, show
 from hf_okt.core.models.folder import stored_config
 from hf_okt.core.models.loading import BackboneLoadingArguments, DataUnderModel
 from hf_okt.core.plugins import import_plugins
-from hf_okt.core.predictions import BasePredictionArguments
+from hf_okt.core.prediction_arguments import BasePredictionArguments
 from hf_okt.core.report.trust import BaseReportArguments, Report, trust_in
 from hf_okt.core.report.verdicts import Measure
 

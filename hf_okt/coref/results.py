@@ -11,7 +11,7 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments
 from hf_okt.core.io.writing import replacing
 from hf_okt.core.models.loading import DataUnderModel
-from hf_okt.core.predictions import BasePredictionArguments
+from hf_okt.core.prediction_arguments import BasePredictionArguments
 from hf_okt.coref.arguments import DecodingArguments
 from hf_okt.coref.baselines import string_match
 from hf_okt.coref.data.conll import conll_lines

@@ -17,7 +17,7 @@ from hf_okt.core.distributed.processes import once
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments, show
 from hf_okt.core.models.loading import DataUnderModel
-from hf_okt.core.predictions import BasePredictionArguments
+from hf_okt.core.prediction_arguments import BasePredictionArguments
 from hf_okt.drift.baselines import baselines
 from hf_okt.drift.metrics import matrix
 from hf_okt.drift.modeling import DriftConfig

@@ -15,7 +15,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 from hf_okt.core.distributed.processes import once, release_memory
 from hf_okt.core.errors import UserError
 from hf_okt.core.models.loading import Built
-from hf_okt.core.training.checkpoints import LATEST, checkpoints_in
+from hf_okt.core.training.resume_checks import LATEST, checkpoints_in
 from hf_okt.core.training.run import finish_run, fit, start_run
 from hf_okt.core.training.samplers import data_seed
 from hf_okt.drift.arguments import DataArguments

@@ -16,7 +16,7 @@ from hf_okt.core.distributed.processes import once
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments, show, summarise
 from hf_okt.core.models.loading import DataUnderModel
-from hf_okt.core.predictions import BasePredictionArguments
+from hf_okt.core.prediction_arguments import BasePredictionArguments
 from hf_okt.grading.baselines import baselines
 from hf_okt.grading.inference import truncation_notes
 from hf_okt.grading.metrics import figures

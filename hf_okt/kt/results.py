@@ -6,7 +6,7 @@ from typing import Any
 from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments
 from hf_okt.core.models.loading import DataUnderModel
-from hf_okt.core.predictions import BasePredictionArguments
+from hf_okt.core.prediction_arguments import BasePredictionArguments
 from hf_okt.kt.baselines import baselines
 from hf_okt.kt.data.interactions import SKILL_SEPARATOR
 from hf_okt.kt.inference import table_of

@@ -24,7 +24,7 @@ from hf_okt.courses.queries import Query
 from hf_okt.courses.simulated.students import simulate_course
 from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.evaluation.summary import EvaluationArguments
+from hf_okt.okt.evaluation.evaluate_command import EvaluationArguments
 from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.inference.answers import answer
 from hf_okt.okt.report.arguments import ReportArguments

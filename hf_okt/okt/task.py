@@ -29,8 +29,10 @@ class OKTTask(Task):
     model_flags = lazy(".model.configuration:FLAGS")
     trainer_flags = lazy(".trainer:OKTTrainingArguments")
     loading_flags = LoadingArguments
-    evaluate_flags = lazy([".evaluation.summary:EvaluationArguments", "hf_okt.judge.arguments:JudgeArguments"])
-    predict_flags = lazy([".inference.prediction:PredictionArguments", ".generation.arguments:GenerationArguments"])
+    evaluate_flags = lazy([".evaluation.evaluate_command:EvaluationArguments", "hf_okt.judge.arguments:JudgeArguments"])
+    predict_flags = lazy(
+        [".inference.predict_command:PredictionArguments", ".generation.arguments:GenerationArguments"]
+    )
     report_flags = lazy([".report.arguments:ReportArguments", "hf_okt.judge.arguments:JudgeArguments"])
     cross_validate_flags = lazy([".evaluation.results:Effort", "hf_okt.judge.arguments:JudgeArguments"])
 
@@ -43,13 +45,13 @@ class OKTTask(Task):
     parse_forecaster_training = lazy(".forecasting.training:parse_training")
     train_forecaster = lazy(".forecasting.training:train")
     pipeline_class = Pipeline
-    evaluate = lazy(".evaluation.summary:evaluate")
-    show = lazy(".evaluation.summary:show")
-    fold_evaluation = lazy(".evaluation.summary:fold_evaluation")
-    figures = lazy(".evaluation.figures:figures")
-    main_rows = lazy(".evaluation.figures:main_rows")
-    headline = lazy(".evaluation.figures:HEADLINE")
-    predict = lazy(".inference.prediction:predict")
+    evaluate = lazy(".evaluation.evaluate_command:evaluate")
+    show = lazy(".evaluation.evaluate_command:show")
+    fold_evaluation = lazy(".evaluation.evaluate_command:fold_evaluation")
+    figures = lazy(".evaluation.scores:figures")
+    main_rows = lazy(".evaluation.scores:main_rows")
+    headline = lazy(".evaluation.scores:HEADLINE")
+    predict = lazy(".inference.predict_command:predict")
     report = lazy(".report.contents:report")
     report_without_model = lazy(".report.contents:report_without_model")
 

@@ -13,7 +13,7 @@ from hf_okt.core.distributed.launch import gathered, weight_shards, without_shar
 from hf_okt.core.errors import UserError
 from hf_okt.core.models import backbone
 from hf_okt.core.models.folder import stored_config
-from hf_okt.core.training.checkpoints import check_same_run
+from hf_okt.core.training.resume_checks import check_same_run
 from hf_okt.core.training.run import finish_run, fit, parse_training, start_run
 from hf_okt.courses.reading import read_course
 from hf_okt.okt.builder import CourseBuilder

@@ -13,7 +13,7 @@ from hf_okt.core.models.losses import IGNORED
 from hf_okt.courses.course import Course, Problem, TestCase
 from hf_okt.courses.problems import ProblemView
 from hf_okt.courses.queries import QuerySettings
-from hf_okt.okt.data.pass_fail import DataCollatorForPassFail
+from hf_okt.okt.data.pass_fail_collator import DataCollatorForPassFail
 from hf_okt.okt.data.rows import to_rows
 from hf_okt.okt.trainer import by_student
 

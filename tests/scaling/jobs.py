@@ -65,7 +65,9 @@ def run(job):
     dying = dying_at(job.get("killed_at"), Trainer._save_rng_state)
     with (
         mock.patch.object(Trainer, "_save_rng_state", dying),
-        mock.patch("hf_okt.core.training.resuming.shutil"),  # As when the whole job is killed, no process tidies up.
+        mock.patch(
+            "hf_okt.core.training.resuming_trainer.shutil"
+        ),  # As when the whole job is killed, no process tidies up.
         mock.patch.object(sys, "argv", job["argv"]),
         mock.patch("hf_okt.okt.training.read_course", side_effect=reading.read_course) as read,
         mock.patch("kernels.get_kernel", side_effect=OSError) as download,

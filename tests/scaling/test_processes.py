@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 
 import hf_okt
 from hf_okt.cli import main
-from hf_okt.core.training.checkpoints import checkpoints_in, is_whole
+from hf_okt.core.training.resume_checks import checkpoints_in, is_whole
 
 ROOT = Path(__file__).parents[2]
 CONFIGS, RECIPES = ROOT / "accelerate_configs", ROOT / "recipes"

@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 
 from hf_okt import OKTTrainer, OKTTrainingArguments, UserError
 from hf_okt.cli import main
-from hf_okt.core.training.checkpoints import checkpoints_in, last_whole
+from hf_okt.core.training.resume_checks import checkpoints_in, last_whole
 
 # Three steps an epoch. At a constant rate, one step too many would show.
 FLAGS = """

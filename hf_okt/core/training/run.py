@@ -21,7 +21,7 @@ from hf_okt.core.models.backbone import pinned_source
 from hf_okt.core.models.base import AdaptedConfig, TaskConfig, stored_config
 from hf_okt.core.models.loading import Built, build
 from hf_okt.core.plugins import PluginArguments, import_plugins
-from hf_okt.core.training.checkpoints import (
+from hf_okt.core.training.resume_checks import (
     check_no_model_appeared,
     check_same_run,
     is_finished,

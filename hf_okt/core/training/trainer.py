@@ -19,7 +19,7 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.hub.push import PushingTrainer
 from hf_okt.core.io.writing import replacing_together
 from hf_okt.core.models.losses import weighted_loss
-from hf_okt.core.training.resuming import ResumingTrainer
+from hf_okt.core.training.resuming_trainer import ResumingTrainer
 from hf_okt.core.training.samplers import LikeLengthSampler, data_seed
 from hf_okt.core.training.sharding import ShardingTrainer
 

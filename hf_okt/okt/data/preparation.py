@@ -13,7 +13,7 @@ from hf_okt.courses.privacy.redaction import redacted, with_comments_stripped
 from hf_okt.courses.problems import ProblemView
 from hf_okt.courses.queries import Histories, QuerySettings
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.catalogue import Catalogue, with_known_statement
+from hf_okt.okt.data.known_problems import Catalogue, with_known_statement
 from hf_okt.okt.data.splitting import kept_rows
 from hf_okt.okt.data.training_record import TrainingRecord
 

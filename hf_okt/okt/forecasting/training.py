@@ -16,7 +16,7 @@ from hf_okt.core.data.split_record import LocalRecord
 from hf_okt.core.errors import UserError
 from hf_okt.core.io.writing import replacing_together
 from hf_okt.core.models.folder import stored_config
-from hf_okt.core.training.checkpoints import (
+from hf_okt.core.training.resume_checks import (
     LATEST,
     check_no_model_appeared,
     check_same_run,

@@ -15,7 +15,7 @@ from hf_okt.core.models.lora import with_lora_merged
 from hf_okt.courses.problems import ProblemView
 from hf_okt.courses.queries import Query
 from hf_okt.courses.targets import Kind
-from hf_okt.okt.data.pass_fail import TestQuery
+from hf_okt.okt.data.pass_fail_collator import TestQuery
 from hf_okt.okt.forecasting.ensemble import combined
 from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.generation.generator import Generator

@@ -15,7 +15,7 @@ from hf_okt.courses.problems import ProblemView, key_of
 from hf_okt.courses.queries import Histories
 from hf_okt.courses.reader_parts.problems import ABOUT_A_PROBLEM
 from hf_okt.okt.data.arguments import DataArguments
-from hf_okt.okt.data.catalogue import only_language
+from hf_okt.okt.data.known_problems import only_language
 from hf_okt.okt.data.preparation import PreparedCourse
 from hf_okt.okt.data.training_record import TrainingRecord
 

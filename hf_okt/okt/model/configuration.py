@@ -16,7 +16,7 @@ from hf_okt.courses.problems import ProblemView
 from hf_okt.courses.queries import Histories
 from hf_okt.courses.targets import Kind
 from hf_okt.okt.collator import DataCollatorForGranularDKT, DataCollatorForOKT
-from hf_okt.okt.data.pass_fail import DataCollatorForPassFail
+from hf_okt.okt.data.pass_fail_collator import DataCollatorForPassFail
 from hf_okt.okt.data.prompts import PromptSettings
 from hf_okt.okt.data.rows import Splits, histories_of
 from hf_okt.okt.data.training_record import public_problems

@@ -12,9 +12,9 @@ from hf_okt.core.errors import UserError
 from hf_okt.core.evaluation.summary import BaseEvaluationArguments, described, show_figures
 from hf_okt.courses.queries import Query
 from hf_okt.judge.arguments import JudgeArguments
-from hf_okt.okt.evaluation.figures import HEADLINE, summarise_all
 from hf_okt.okt.evaluation.program_checks import add_codebleu, add_verdicts, available_judge
 from hf_okt.okt.evaluation.results import Effort, Results
+from hf_okt.okt.evaluation.scores import HEADLINE, summarise_all
 from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.inference.course_under_model import CourseUnderModel
 

@@ -9,7 +9,7 @@ from typing import Any
 from hf_okt.core.arguments import at_least, option
 from hf_okt.core.data.splits import SPLITS, shuffled
 from hf_okt.core.errors import UserError, listing
-from hf_okt.core.predictions import BasePredictionArguments
+from hf_okt.core.prediction_arguments import BasePredictionArguments
 from hf_okt.courses.queries import Query
 from hf_okt.okt.generation.arguments import GenerationArguments
 from hf_okt.okt.inference.answers import answer

@@ -14,7 +14,7 @@ from hf_okt.core.distributed.launch import gathered
 from hf_okt.core.errors import UserError
 from hf_okt.core.io.writing import writing
 from hf_okt.core.models.weights import digest_of
-from hf_okt.core.training.checkpoints import (
+from hf_okt.core.training.resume_checks import (
     check_resumable,
     check_same_inputs,
     is_whole,
