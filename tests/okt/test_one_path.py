@@ -25,14 +25,20 @@ SCOPES = {
 }
 
 
+@pytest.fixture(scope="module", params=[False, True], ids=["head", "with the forecaster"])
+def with_forecaster(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def model(trained, tmp_path_factory):
-    """It redacts, has a low cap, random weights and no forecaster, so that all of its head's input matters."""
+def model(trained, with_forecaster, tmp_path_factory):
+    """It redacts, has a low cap, and has random weights, so that all of its head's input matters."""
     folder = shutil.copytree(trained, tmp_path_factory.mktemp("one_path") / "model")
     config = json.loads((folder / "config.json").read_text())
     reading = config["reading"] | {"redact": True}
+    head_weights = [0.5] * len(config["head_weights"]) if with_forecaster else []
     (folder / "config.json").write_text(
-        json.dumps(config | {"max_history": CAP, "reading": reading, "head_weights": []})
+        json.dumps(config | {"max_history": CAP, "reading": reading, "head_weights": head_weights})
     )
     draw = torch.Generator().manual_seed(0)
     weights = load_file(folder / "model.safetensors")
@@ -72,7 +78,7 @@ def chances(answer):
 
 
 @pytest.mark.parametrize(("seed", "scopes"), list(enumerate(SCOPES)))
-def test_every_way_of_asking_gives_the_same_probabilities(model, seed, scopes, tmp_path, monkeypatch):
+def test_every_way_of_asking_gives_the_same_probabilities(model, with_forecaster, seed, scopes, tmp_path, monkeypatch):
     rows, data = random_course(f"{seed}/{scopes}", scopes), str(tmp_path / "course.jsonl")
     pd.DataFrame(rows).to_json(data, orient="records", lines=True)
     problems = sorted({row["problem"] for row in rows})
@@ -109,7 +115,11 @@ def test_every_way_of_asking_gives_the_same_probabilities(model, seed, scopes, t
         }
         for row in rows
     ]
-    for row, answer in zip(rows, tracer(requests, classmates=classmates, code=False), strict=True):
+    asked = list(zip(rows, requests, strict=True))
+    if with_forecaster:  # A recorded submission has the stored peers alone, so only the model can name its problem.
+        asked = [(row, request) for row, request in asked if row["problem"] in KNOWN]
+    answers = tracer([request for _, request in asked], classmates=None if with_forecaster else classmates, code=False)
+    for (row, _), answer in zip(asked, answers, strict=True):
         predicted, scored = recorded[row["submission"]], evaluated[row["submission"]]
         expected = chances(predicted)
         assert answer["tests"] | {"full marks": answer["pass_probability"]} == expected
@@ -118,7 +128,7 @@ def test_every_way_of_asking_gives_the_same_probabilities(model, seed, scopes, t
             == expected
         )
         rivals = [each for each in own[row["student"]] if each["problem"] == row["problem"] and each is not row]
-        if row["problem"] == problems[0] and all(each["time"] > row["time"] for each in rivals):
+        if not with_forecaster and row["problem"] == problems[0] and all(each["time"] > row["time"] for each in rivals):
             assert reported(row["student"], row["problem"]) == expected
 
     coming = lines("coming.jsonl")
