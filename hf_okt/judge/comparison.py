@@ -62,8 +62,9 @@ def _same_value(answer: str, expected: str, tolerance: float) -> bool:
     if answer == expected:
         return True
     value = _literal(answer, braces_are_lists=False)
-    # `{1, 2}` is a set beside a set, and the array of C or Java beside anything else.
-    return _same(value, _literal(expected, braces_are_lists=not isinstance(value, set | dict)), tolerance)
+    # `{1, 2}` is a set beside a set, and else may also be an array of C or Java.
+    readings = [False] if isinstance(value, set | dict) else [True, False]
+    return any(_same(value, _literal(expected, braces_are_lists), tolerance) for braces_are_lists in readings)
 
 
 def _literal(text: str, braces_are_lists: bool) -> Any:

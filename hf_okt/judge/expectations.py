@@ -9,6 +9,8 @@ from hf_okt.judge.comparison import matches
 from hf_okt.judge.harness import Harness
 from hf_okt.judge.program import Result
 
+_NO_ANSWER = ("", "None", "null", "undefined")
+
 
 @dataclass(frozen=True)
 class Expectations:
@@ -38,4 +40,7 @@ def expectations(
         elif first.text.encode(errors="replace").decode() != first.text:
             left_out[test.name] = "prints bytes that are not UTF-8"
         answered[test.name] = test if test.name in left_out else dataclasses.replace(test, expected=first.text)
-    return Expectations(tuple(answered.get(test.name, test) for test in problem.tests), left_out)
+    tests = tuple(answered.get(test.name, test) for test in problem.tests)
+    if all((test.expected or "").strip() in _NO_ANSWER for test in tests):  # A program that does nothing would pass.
+        left_out = dict.fromkeys(answered, "prints or returns nothing") | left_out
+    return Expectations(tests, left_out)

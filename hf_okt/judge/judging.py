@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
+from pathlib import Path
 
 from tqdm.auto import tqdm
 
@@ -28,6 +29,7 @@ from hf_okt.judge.warm.runner import WarmRunner
 logger = logging.getLogger(__name__)
 
 _NOT_FOUND = 3
+_LOCAL_HEADERS = "/usr/local/include"
 # Takes a program, and then paths whose changes matter to it.
 _DESCRIBE = f"""
 found=$(command -v "$1") || exit {_NOT_FOUND}
@@ -182,7 +184,13 @@ class Judge:
                     "install it with your system's package manager, or give its path and `mounts` with --languages"
                 )
             versions.append(described.stdout)
-        return key_of(own_source(), versions)
+        return key_of(own_source(), versions, _files_in([*language.mounted_paths, _LOCAL_HEADERS]))
+
+
+def _files_in(folders: Sequence[str]) -> list[tuple[str, int, int]]:
+    """The name, size and date of each. Editing a course's helper file in place does not change its folder's date."""
+    files = sorted(path for folder in folders for path in Path(folder).rglob("*") if path.is_file())
+    return [(str(file), (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
 
 
 def _check_tests(problem: Problem) -> None:

@@ -81,3 +81,9 @@ def test_names_are_read_and_a_students_is_never_written_out(tmp_path):
         assert (again.problem_names, again.student_names) == ({"p": "Doubling"}, {})
     texts = [pd.read_parquet(tmp_path / "out" / "data").to_json(), written.to_json()]
     assert "Name of" not in "".join([*texts, *(file.read_text() for file in (tmp_path / "out").glob("*.*"))])
+
+
+def test_concepts_add_up_and_make_no_new_version():
+    course = read({"time": 1, "concepts": "loops"}, {"time": 2, "concepts": "strings"})
+    assert set(course.problems["p"].concepts) == {"loops", "strings"}
+    assert not any("have changed" in warning for warning in course.warnings)

@@ -4,6 +4,7 @@ import sqlite3
 import stat
 import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -182,3 +183,20 @@ def test_no_program_can_reach_the_cache(anew, problem, double, own_cache, tmp_pa
 
 def test_the_suite_keeps_its_cache_in_a_temporary_folder():
     assert cache_folder().is_relative_to(tempfile.gettempdir())
+
+
+def test_a_mounted_file_that_was_edited_in_place_reruns_everything(anew, problem, tmp_path):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as mount:  # The sandbox has its own /tmp.
+        Path(mount).chmod(0o755)
+        (tmp_path / "mine.yaml").write_text(
+            f"sh: {{files: {{a: '{{{{ code }}}}'}}, run: [bash, a], mounts: [{mount}]}}"
+        )
+
+        def outcomes(answer):
+            Path(mount, "answer").write_text(answer)
+            judgements, _ = anew(
+                problem("sh", ("", "1")), [f"cat {mount}/answer"], languages=str(tmp_path / "mine.yaml")
+            )
+            return judgements[0].outcomes
+
+        assert (outcomes("22"), outcomes("1")) == ([0], [1])

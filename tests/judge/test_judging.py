@@ -247,3 +247,21 @@ def test_the_reference_gives_the_expected_answers_and_its_failures_are_left_out(
     assert "answers none of its tests, since it fails (compile)" in judge.obstacle(
         dataclasses.replace(tests, tests=tests.tests[:2], reference="def")
     )
+
+
+@pytest.mark.parametrize("harness", [{}, {"function": "f"}], ids=["prints nothing", "returns nothing"])
+def test_a_reference_that_answers_nothing_lets_no_program_pass(judge, problem, harness):
+    silent = dataclasses.replace(problem("python", ("1", None), ("2", None), **harness), reference="def f(n): n + 1")
+    assert "prints or returns nothing" in judge.obstacle(silent)
+
+
+def test_a_java_method_may_throw_anything(problem, verdicts):
+    method = "int f(int n) throws Throwable { return 2 * n; }"
+    assert list(verdicts(problem("java", ("2", "4"), function="f"), method)) == [Verdict.PASSED]
+
+
+def test_the_order_of_a_java_hash_set_is_the_same_in_every_test(judge, problem):
+    method = """enum Colour { A, B, C, D, E, F, G, H }
+    String f(int n) { return new HashSet<>(Arrays.asList(Colour.values())).toString(); }"""
+    tests = dataclasses.replace(problem("java", *((str(n), None) for n in range(3)), function="f"), reference=method)
+    assert judge.run([(tests, f"{method} ")])[0].outcomes == [1, 1, 1]

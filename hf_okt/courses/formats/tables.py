@@ -9,7 +9,7 @@ import pandas as pd
 
 from hf_okt.core.errors import UserError, listing
 from hf_okt.core.io.archives import Files
-from hf_okt.core.tables.columns import MissingColumns, parse_mapping
+from hf_okt.core.tables.columns import MissingColumns, parse_mapping, plain_name
 from hf_okt.core.tables.summaries import without_summaries
 from hf_okt.core.tables.table import TABLE_SUFFIXES, Source, Table, read_table
 from hf_okt.courses.arguments import ReadingArguments
@@ -20,6 +20,8 @@ from hf_okt.courses.reader_parts.problem_files import problem_tables
 from hf_okt.courses.reader_parts.problems import ABOUT_A_PROBLEM, PROBLEM_ID_NAMES, PROBLEM_NAMES
 
 _MORE_TIMES = ("created_at", "submission_timestamp", "submission_date", "submit_time", "submitted_on", "date_submitted")
+_LAST_RESORTS = {"time": (_MORE_TIMES, "row_order"), "score": (("verdict",), "tests")}
+"""Columns of these names are not read where the table has the other column, which says it more surely."""
 SUBMISSION_NAMES = {
     "student": ("student_id", "subject_id", "user_id", "user", "username"),
     "problem": PROBLEM_ID_NAMES,
@@ -132,8 +134,10 @@ def _of_either_shape(source: Source, arguments: ReadingArguments, name: str) -> 
     if arguments.format or not per_test.may_be_per_test(plain, arguments):
         return plain
     rows = of_tests()
-    # Where no submission has several rows, the column may name an exam.
-    is_per_test = "test" in parse_mapping(arguments.columns) or len(per_test.submissions_in(rows)) < len(rows)
+    # Where few submissions have several rows and no column holds a test's result, the column may name an exam.
+    several = [len(own) > 1 for own in per_test.submissions_in(rows)]
+    has_tests = any(several) if "result" in rows.found else 2 * sum(several) > len(several)
+    is_per_test = "test" in parse_mapping(arguments.columns) or has_tests
     return per_test.gathered(rows) if is_per_test else plain
 
 
@@ -149,4 +153,9 @@ def _without_footer(table: Table) -> Table:
 def _submissions(source: Source, arguments: ReadingArguments, name: str) -> Table:
     mapping, encoding = arguments.columns, arguments.encoding
     required = ("student", "problem", "code")
-    return read_table(source, SUBMISSION_NAMES, required, mapping=mapping, encoding=encoding, name=name)
+    table = read_table(source, SUBMISSION_NAMES, required, mapping=mapping, encoding=encoding, name=name)
+    for ours, (names, better) in _LAST_RESORTS.items():
+        is_guess = ours not in parse_mapping(mapping) and plain_name(table.found.get(ours)) in map(plain_name, names)
+        if is_guess and better in table.found:
+            table = table.lacking(ours)
+    return table

@@ -40,7 +40,7 @@ class Versions:
         self._times = dict(zip(rows.row_numbers, times, strict=True))
         self._changed: set[str] = set()
         self._tests = self._keep_the_latest("test_cases")
-        for column in FIELD_PARSERS.keys() - {"test_cases"}:
+        for column in FIELD_PARSERS.keys() - {"test_cases", "concepts"}:
             self._keep_the_latest(column)
 
     def with_latest_tests(self, problems: dict[str, Problem]) -> tuple[Table, list[float | None]]:

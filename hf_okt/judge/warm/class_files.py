@@ -17,6 +17,7 @@ _HARMLESS_CLASS = re.compile(
 )
 _HARMLESS_MEMBERS = {
     "java/lang/System": {"in", "out", "err", "arraycopy", "lineSeparator", "currentTimeMillis", "nanoTime"},
+    "java/lang/Throwable": set(),
     "java/io/PrintStream": {"print", "println", "printf", "format", "flush"},
     # What the compiler writes for lambdas, for + on strings and for records.
     "java/lang/invoke/LambdaMetafactory": {"metafactory"},
@@ -27,6 +28,7 @@ _HARMLESS_MEMBERS = {
 }
 # Of harmless classes, these start threads or fill the pool of strings. A finalizer would run during a later test.
 _HARMFUL_NAME = re.compile(r"parallel\w*|intern|finalize")
+_HASHED = re.compile(r"java/util/(HashMap|HashSet|stream/Collectors)")
 
 # The constant pool's tags, and the sizes of their entries (The Java Virtual Machine Specification, 4.4).
 _TEXT, _CLASS, _MEMBERS, _TAKING_TWO_PLACES = 1, 7, (9, 10, 11), (5, 6)
@@ -40,9 +42,14 @@ def is_self_contained(files: Mapping[str, bytes]) -> bool:
     if any(name.startswith(("java/", "OktSeries")) for name in classes):
         return False
     try:
-        return all(_is_harmless(*use) for content in classes.values() for use in _uses(content, classes))
+        uses = [use for content in classes.values() for use in _uses(content, classes)]
     except (KeyError, IndexError, struct.error):  # A later Java may have other constants.
         return False
+    # Objects of the program's own classes are hashed in a sequence that would go on from one test to the next.
+    has_own_keys = len([name for name in classes if not name.startswith("Okt")]) > 1
+    if has_own_keys and any(owner and _HASHED.fullmatch(owner) for owner, _ in uses):
+        return False
+    return all(_is_harmless(*use) for use in uses)
 
 
 def _is_harmless(owner: str | None, member: str | None) -> bool:
