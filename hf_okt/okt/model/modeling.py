@@ -56,11 +56,18 @@ class TracingModel(AdaptedModel):
     """`OKTTrainer.calibrate` fits it. It takes no part in `forward`."""
 
     @classmethod
-    def from_pretrained(cls, model: str | Path, **options: Any) -> Self:
-        loaded = super().from_pretrained(model, **options)
+    def from_pretrained(
+        cls,
+        model: str | Path,
+        *,
+        revision: str | None = None,
+        token: str | None = None,
+        device: str | torch.device | None = None,
+        **options: Any,
+    ) -> Self:
+        loaded = super().from_pretrained(model, revision=revision, token=token, device=device, **options)
         if loaded.config.head_weights:
-            hub_options = {name: options.get(name) for name in ("revision", "token")}
-            loaded.forecaster = read_forecaster(model_file(model, FORECASTER_FILE, **hub_options))
+            loaded.forecaster = read_forecaster(model_file(model, FORECASTER_FILE, revision=revision, token=token))
         return loaded
 
     def save_pretrained(
