@@ -69,6 +69,10 @@ class OKTTrainer(BaseTrainer):
         model.adopt(data_collator)
         queries = () if train_dataset is None else data_collator.queries(train_dataset)
         self._trained_on = [str(query.submission) for query in queries]
+        self._held_out: set[str] = set()
+        """Students of the training split whom a script holds out, and so the forecaster too."""
+        if train_dataset is not None:
+            self._held_out = set(data_collator.histories.students) - {query.student for query in queries}
         splits = data_collator.splits | dict.fromkeys(self._trained_on, "train")
         self.local_record = local_record(data_collator.histories, splits)
         if train_dataset is not None and getattr(args, "batch_by", None) == "student":
@@ -117,7 +121,8 @@ class OKTTrainer(BaseTrainer):
     def calibrate(self, validation: Dataset | None) -> None:
         """Fit the head's probabilities to held-out rows, and weigh them against a forecaster of the training split.
 
-        Call it once training has ended. Without rows, the forecaster alone counts.
+        Call it once training has ended. Without rows, the forecaster alone counts. It learns nothing of a student
+        who has no row in `train_dataset`.
         """
         model, collator = self.model, self.data_collator
         model.forecaster, model.config.calibration, model.config.head_weights = None, uncalibrated(), []
@@ -127,9 +132,10 @@ class OKTTrainer(BaseTrainer):
         if model.config.wants_forecaster:
             unseen = {query.submission for query in held_out}
             training = {name for name, split in collator.splits.items() if split == "train"} - unseen
-            forecaster = Forecaster.fit(
-                collator.histories.only(lambda each: each.submission in training), seed=self.args.seed
+            known = collator.histories.only(
+                lambda each: each.submission in training and each.student not in self._held_out
             )
+            forecaster = Forecaster.fit(known, seed=self.args.seed)
             model.forecaster, model.config.head_weights = forecaster, fit_head_weights(head, forecaster, held_out)
 
     def write_private_files(self, folder: Path) -> None:

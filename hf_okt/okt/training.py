@@ -105,7 +105,9 @@ def _new_trainer(
             model.start_tests_from_text(collator)
     validation = course.get("validation")
     evaluated = validation and collator.rows_to_train_on(_sample(validation, run.max_eval_samples, args.seed))
-    return cls(model, args, collator, rows, evaluated)
+    trainer = cls(model, args, collator, rows, evaluated)
+    trainer._held_out -= set(course["train"]["student"][:])  # To be left out of a sample is not to be held out.
+    return trainer
 
 
 def _builder(data: DataArguments, args: OKTTrainingArguments) -> CourseBuilder:

@@ -142,3 +142,11 @@ def test_the_head_counts_only_where_it_helps_held_out_students(head_is_right, le
 
     models = [Fixed(truth), Fixed(noise)] if head_is_right else [Fixed(noise), Fixed(truth)]
     assert least <= fit_head_weights(*models, list(course.recorded.values()))[Kind.FULL_MARKS] <= most
+
+
+def test_a_history_without_a_student_may_be_compared_with_itself_and_says_so(forecaster, course_file, caplog):
+    ask = hf_okt.pipeline(forecaster)
+    ask(history=[FAILED[0] | {"student": "new"}], problem="add_up", classmates=course_file)
+    assert "names no `student`" not in caplog.text
+    ask(history=FAILED, problem="add_up", classmates=course_file)
+    assert "names no `student`" in caplog.text

@@ -238,3 +238,11 @@ def test_the_head_reads_the_features_that_its_configuration_names(make_model, co
     assert [name for name in FEATURES if not torch.equal(without(name), logits)] == ["mean_score", "previous_score"]
     with pytest.raises(UserError, match="'shoe_size' are unknown"):
         make_model(features=["shoe_size"])
+
+
+def test_the_forecaster_learns_nothing_of_students_whom_a_script_holds_out(make_model, arguments, course):
+    model, collator = make_model()
+    held_out, *others = sorted(set(course["train"]["student"]))
+    rows = course["train"].filter(lambda row: row["student"] != held_out)
+    OKTTrainer(model, arguments(), collator, rows).calibrate(None)
+    assert sorted(student for own in model.forecaster.peers.courses for student in own.students) == others

@@ -57,6 +57,11 @@ class Request:
         histories = prepared.histories(prepared.kept if items else prepared.kept[:0])
         self.query = histories.upcoming(student, asked, classmates=classmates)
         self.warnings = list(prepared.course.warnings) if items else []
+        if items and classmates and student == _UNNAMED:
+            self.warnings.append(
+                "The history names no `student`. If they are among the `classmates`, their own work, later work too, "
+                "counts as a classmate's. Give their id in each item."
+            )
         if items and not self.query.history.length:
             self.warnings.append(
                 f"The history is not used for {asked!r}: its `order_scope` does not say which work comes before that "
