@@ -304,3 +304,58 @@ def test_a_stored_forecaster_brings_last_terms_mistakes(tmp_path):
     content = written_report(tmp_path, table_of(EARLY), model=tmp_path / "m")
     assert content.findings.data.coming == PROBLEMS[1:]
     assert any(page.earlier for page in content.problems)
+
+
+def with_tests(table, *names):
+    """Whoever fails, fails the test `b` alone."""
+    results = [{name: int(name != "b" or score == 1) for name in names} for score in table["score"]]
+    return table.assign(tests=results).drop(columns="score")
+
+
+@pytest.fixture(scope="module")
+def last_terms_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("last_term")
+    table = with_tests(pd.concat([small_class(student=small_class()["student"] + n) for n in "xyz"]), "a", "b")
+    table["code"] = "import " + table["student"] + "\n" + table["code"]
+    table.to_json(folder / "c.jsonl", orient="records", lines=True)
+    flags = ["--model_type", "forecaster", "--split_fractions", "1", "0", "0", "--output_dir", str(folder / "m")]
+    main(["train", "okt", "--data", str(folder / "c.jsonl"), *flags])
+    return folder / "m"
+
+
+def test_remembered_outcomes_follow_their_tests_when_one_is_added(last_terms_model, tmp_path):
+    table = with_tests(small_class(), "new", "b", "a").assign(time=lambda t: t["time"] + 1e7)
+    so_far = written_report(tmp_path, table, model=last_terms_model).findings.data.so_far
+    names = so_far.problems["p"].test_names
+    found = [dict(zip(names, tests, strict=True)) for tests in so_far.earlier["tests"]]
+    assert found.count({"new": None, "b": 0, "a": 1}) == 12
+    assert found.count({"new": None, "b": 1, "a": 1}) == 6
+
+
+def test_an_anonymous_report_hides_remembered_students_and_the_parts_of_an_id_that_is_a_name(
+    last_terms_model, tmp_path
+):
+    table = with_tests(small_class(), "a", "b").assign(time=lambda t: t["time"] + 1e7)
+    table.loc[table["student"] == "cat", "code"] += "print('Voss, hello')\n"
+    table = table.replace({"student": {"cat": "Catriona Voss"}})
+    so_far = written_report(tmp_path, table, "--anonymous", model=last_terms_model).findings.data.so_far
+    programs = "".join([*so_far.rows["code"], *so_far.earlier["code"]])
+    assert programs.count("import") == 18
+    assert re.findall("Voss|cat[xyz]", programs) == []
+
+
+def test_one_late_submission_does_not_join_two_terms_and_terms_that_are_joined_are_named(report):
+    spring = small_class(term="spring").assign(student=lambda t: "old-" + t["student"], time=lambda t: t["time"] - 1e7)
+    spring.loc[5, "time"] = 1.7e9 + 30
+    table = pd.concat([spring, small_class(term="autumn")])
+    content = report(table)
+    assert sorted(content.students) == ["ann.lee", "bob77", "cat"]
+    assert "several terms" not in content.html
+    assert "several terms" in report(table.drop(columns="time")).html
+
+
+def test_whoever_submitted_in_another_term_is_not_said_to_have_never_submitted(report, tmp_path):
+    spring = small_class(term="spring").assign(student=lambda t: "old-" + t["student"], time=lambda t: t["time"] - 1e7)
+    (tmp_path / "class.csv").write_text("student\ncat\nold-cat\nnever\n")
+    content = report(pd.concat([spring, small_class(term="autumn")]), "--class_list", tmp_path / "class.csv")
+    assert [need.student for need in needs_of(content) if "never submitted" in need.reason] == ["never"]

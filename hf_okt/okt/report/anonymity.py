@@ -22,9 +22,11 @@ def anonymise(data: ClassData, names: Mapping[str, str], people: Collection[Pers
     so_far = data.so_far
     rows = pd.concat([so_far.rows, so_far.earlier], ignore_index=True)
     rows = _without_comments(rows, {name: problem.language for name, problem in data.problems.items()})
-    others = [*data.course.submissions["student"].unique(), *(each for person in people for each in person.ids)]
+    students = pd.concat([data.course.submissions["student"], rows["student"]]).unique()  # A model brings more.
+    others = [*students, *(each for person in people for each in person.ids)]
     rows = redacted(data.as_course(rows), None, data.data.encoding, others, quiet=True).submissions
     every_name = [*names.values(), *(person.name for person in people if person.name)]
+    every_name += [student for student in students if " " in student or "," in student]
     rows = _without_names(rows, every_name, others)
     renamed = pseudonymised(rows, secrets.token_bytes(32))
     data.judgements = {}  # They quote the programs as they were.

@@ -78,7 +78,7 @@ class BackTested:
 
 def back_tested(test: BackTest, has_clock: bool) -> BackTested:
     tops = {name: Top(int(own.sum()), len(own)) for name, own in test.tops.groupby("list")["label"]}
-    enough = len(tops) == 2 and min(top.listed for top in tops.values()) >= FEWEST_UNITS
+    enough = len(tops) == 2 and test.tops.groupby("list")["student"].nunique().min() >= FEWEST_UNITS
     periods = counted(len(test.cutoffs), "earlier week" if has_clock else "earlier part")
     return BackTested(
         test,

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
 import pandas as pd
@@ -14,6 +14,7 @@ from hf_okt.courses.as_of import cutoff_of
 from hf_okt.courses.course import Course, Problem, TestCase
 from hf_okt.courses.history import Submission
 from hf_okt.courses.problems import TEST_TEXT_CHARACTERS, ProblemView
+from hf_okt.courses.queries import Histories
 from hf_okt.judge import Judge, Judgement, judge_course
 from hf_okt.judge.arguments import JudgeArguments
 from hf_okt.okt.data.preparation import PreparedCourse
@@ -28,21 +29,26 @@ MOST_COMING = 10
 
 
 class ClassData:
-    """`model_problems` are those that a model was trained on, and `remembered` the submissions that it holds."""
+    """`model_problems` are those that a model was trained on, and `remembered` the courses that it holds."""
 
     def __init__(
         self,
         prepared: PreparedCourse,
         arguments: ReportArguments,
         model_problems: Collection[str] | None = None,
-        remembered: Iterable[Submission] = (),
+        remembered: Iterable[Histories] = (),
     ) -> None:
         self.course, self.data = prepared.course, prepared.arguments
         self.notes: list[str] = []
+        self.warnings: list[str] = []
         self.judgements: dict[str, Judgement] = {}
         course, catalogue = self.course, prepared.catalogue
         named = catalogue.find(arguments.problem or (), self.data)
-        self.problems = {name: catalogue.whole.get(name) or _recalled(p) for name, p in catalogue.problems.items()}
+        self.problems = {
+            name: catalogue.whole.get(name) or _recalled(problem, course.problems.get(name))
+            for name, problem in catalogue.problems.items()
+        }
+        self._recalled = catalogue.problems.keys() - catalogue.whole.keys()
 
         kept = kept_rows(course, replace(self.data, attempts="all"))[0]
         self.terms = arguments.term
@@ -51,7 +57,11 @@ class ClassData:
         table = of_terms(kept, self.terms, course.source)
         rows = until_cutoff(table, arguments.as_of, course)
         now = rows["time"].max() if arguments.as_of is None else cutoff_of(arguments.as_of, course)
-        earlier = _with_remembered(kept.drop(table.index), remembered, course)
+        if model_problems is None and not arguments.term and rows["term"].nunique() > 1:
+            self.warnings.append(f"The class holds several terms: {listing(set(rows['term'].dropna()))}. See --term.")
+        self.submitters = list(until_cutoff(course.submissions, arguments.as_of, course)["student"].unique())
+        """Of every term, and to any problem."""
+        earlier = _with_remembered(kept.drop(table.index), list(_aligned(remembered, catalogue.problems)), course)
         earlier = earlier[earlier["time"] <= (now if course.timed else math.inf)]
         settings = replace(prepared.settings, label_type="binary")
         self.so_far = ClassSoFar(rows, earlier, catalogue.problems, settings, now, course.timed)
@@ -73,8 +83,13 @@ class ClassData:
         so_far = self.so_far
         rows = pd.concat([so_far.rows, so_far.earlier[so_far.earlier["problem"].isin(self.coming)]])
         judge = Judge(no_sandbox=judging.no_sandbox, languages=judging.languages, workers=judging.judge_workers)
-        judged = judge_course(self.as_course(rows), judge)
-        self.judgements, self.problems = judged.judgements, judged.course.problems
+        course = self.as_course(rows)
+        # A model keeps only the beginnings of tests, so only those of the data are run.
+        given = self.course.problems
+        course.problems = self.problems | {name: given.get(name, Problem(name, "")) for name in self._recalled}
+        judged = judge_course(course, judge)
+        self.judgements = judged.judgements
+        self.problems |= {name: each for name, each in judged.course.problems.items() if name not in self._recalled}
         self.notes += [f"The programs for {name!r} were not run: {why}." for name, why in judged.obstacles.items()]
         found = judged.labelled().submissions.set_index("submission")
         rows, earlier = (_with_evidence(table, found) for table in (so_far.rows, so_far.earlier))
@@ -110,11 +125,25 @@ def _check(students: Collection[str], problems: Collection[str], arguments: Repo
 
 
 def _latest_terms(rows: pd.DataFrame, timed: bool) -> list[str] | None:
-    """The term that began last, and any that ran beside it. None where the data cannot tell."""
+    """The latest term, and any that ran beside it. None where the data cannot tell."""
     if not timed or rows["term"].isna().any():
         return None
     times = rows.groupby("term")["time"]
-    return list(times.max().index[times.max() >= times.min().max()])
+    middles = times.median()  # One late submission does not make a term run beside the next.
+    return list(middles.index[middles >= times.quantile(0.25)[middles.idxmax()]])
+
+
+def _aligned(remembered: Iterable[Histories], problems: Mapping[str, ProblemView]) -> Iterator[Submission]:
+    """With outcomes in the order of today's tests. A test that is new or has changed has none."""
+    for course in remembered:
+        keys = {name: [test["key"] for test in problem.test_cases] for name, problem in course.problems.items()}
+        for each in course.submissions.values():
+            if each.tests is None or each.problem not in problems:
+                yield each
+                continue
+            outcomes = dict(zip(keys[each.problem], each.tests, strict=True))
+            tests = [outcomes.get(test["key"]) for test in problems[each.problem].test_cases]
+            yield replace(each, tests=tests if any(outcome is not None for outcome in tests) else None)
 
 
 def _with_remembered(earlier: pd.DataFrame, remembered: Iterable[Submission], course: Course) -> pd.DataFrame:
@@ -139,10 +168,11 @@ def _with_evidence(rows: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _recalled(problem: ProblemView) -> Problem:
+def _recalled(problem: ProblemView, given: Problem | None) -> Problem:
     """A problem whose tests only the model knows."""
     tests = [TestCase(t["name"], _beginning(t["input"]), _beginning(t["expected"])) for t in problem.test_cases]
-    return Problem(problem.id, problem.statement, problem.language, tuple(tests))
+    rest = given or Problem(problem.id, problem.statement)
+    return replace(rest, statement=problem.statement, language=problem.language, tests=tuple(tests))
 
 
 def _beginning(text: str | None) -> str | None:

@@ -8,11 +8,12 @@ from hf_okt.courses.privacy.roster import Person, words_of
 
 
 def never_submitted(
-    people: Collection[Person], students: Collection[str], names: Mapping[str, str]
+    people: Collection[Person], students: Collection[str], names: Mapping[str, str], others: Collection[str]
 ) -> tuple[list[Need], list[str]]:
-    """Those of the `people` whom no student matches by id or name, and warnings."""
-    ids = {folded_id(form): student for student in students for form in _forms(student)}
-    by_name = {_name_key(name): student for student in students for name in (student, names.get(student, student))}
+    """Those of the `people` whom neither the class's `students` nor `others` match by id or name, and warnings."""
+    everyone = [*others, *students]
+    ids = {folded_id(form): student for student in everyone for form in _forms(student)}
+    by_name = {_name_key(name): student for student in everyone for name in (student, names.get(student, student))}
     absent, found = [], set()
     for person in people:
         matches = {ids[key] for given in person.ids for form in _forms(given) if (key := folded_id(form)) in ids}

@@ -61,7 +61,7 @@ def report(setting: CourseUnderModel, arguments: ReportArguments, judging: Judge
     people = _class_list(setting.data, arguments)
     evaluation = last_evaluation(setting.folder, setting.stored_summary())
     forecaster = setting.predictor.forecaster
-    remembered = [each for own in forecaster.peers.courses for each in own.submissions.values()] if forecaster else []
+    remembered = forecaster.peers.courses if forecaster else ()
     class_data = ClassData(setting.prepared, arguments, setting.record.problems, remembered)
     if arguments.anonymous:
         return _for_a_lecture(class_data, arguments, judging, people) if is_main_process() else None
@@ -114,7 +114,8 @@ def _for_the_teacher(
 ) -> Report:
     so_far, names, findings = data.so_far, Names(data, people), Findings(data)
     needs = needs_help(so_far, arguments.quiet_after, names.problems)
-    absent, warnings = never_submitted(people, so_far.students, names.given) if people else ([], [])
+    absent, warnings = never_submitted(people, so_far.students, names.given, data.submitters) if people else ([], [])
+    warnings += data.warnings
     needs += absent
     found = study_warnings(data.as_course(so_far.rows), max_length=sys.maxsize)
     for warning in (*found, *warnings):

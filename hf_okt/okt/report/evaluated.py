@@ -40,7 +40,7 @@ _NAMES = {name: label for name, (label, _) in RULES.items()} | {
     "starter_code": "The starter code",
     "untrained_backbone": "Untrained model",
 }
-_FLATTERING = "The model's evaluation flatters it: training saw the students' future."
+FLATTERING = "The model's evaluation flatters it: training saw the students' future."
 _CODE_RULES = (
     " The rules here are to copy the student's last program, to give everyone the most typical program of the training"
     " data or the starter code, and to ask the language model as it was before training."
@@ -67,7 +67,7 @@ def last_evaluation(model: str, summary: dict[str, Any] | None) -> Evaluated | N
         method = f"From hf-okt evaluate, on the {summary['settings']['split']} split of {summary['data']}: {students}"
         of_code = f"{method}, and {counted(summary['rows'].get('code_nll', 0), 'program')}.{_CODE_RULES}"
         outcomes, code = (_compared(summary, measures) for measures in (_OF_OUTCOMES, _OF_CODE))
-        caveats = {True: [_FLATTERING], None: [MAY_FLATTER], False: []}[summary["leaking"]]
+        caveats = {True: [FLATTERING], None: [MAY_FLATTER], False: []}[summary["leaking"]]
         return Evaluated(
             Check("The model's evaluation", "in its evaluation", f"{method}.", *outcomes, caveats=caveats),
             Check("The predicted programs", "at predicting programs", of_code, *code, caveats=caveats, of_code=True),

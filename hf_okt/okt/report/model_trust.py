@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from hf_okt.core.report.trust import MAY_FLATTER
 from hf_okt.core.report.verdicts import summaries
 from hf_okt.okt.inference.class_forecast import ClassForecast
 from hf_okt.okt.report.arguments import ReportArguments
 from hf_okt.okt.report.checks import RULES, Check
-from hf_okt.okt.report.evaluated import Evaluated
+from hf_okt.okt.report.evaluated import FLATTERING, Evaluated
 from hf_okt.okt.report.forecasts import MAX_FIRST_TRIES, Forecasts
 
 
@@ -19,6 +20,8 @@ class ModelTrust:
     cautions: list[str]
     notes: list[str]
     trained_on: set[str]
+    leak: str | None
+    """The caution that training saw, or may have seen, what it is checked on. It also stands at the top of the page."""
     rules: dict[str, str] = field(default_factory=lambda: dict(RULES.values()))
 
 
@@ -49,4 +52,5 @@ def model_trust(
         list(dict.fromkeys(cautions)),
         [*notes, *(evaluation.notes if evaluation else ())],
         {student for student, split in forecast.splits.items() if split == "train"},
+        next((each for each in (forecast.setting.leak, FLATTERING, MAY_FLATTER) if each in cautions), None),
     )

@@ -1,4 +1,4 @@
-"""The report for other programs: `--json` and `--help_list`. They hold students' ids, and never their names."""
+"""The report for other programs: `--json` and `--help_list`. They hold students' ids, and no `student_name`."""
 
 from collections.abc import Sequence
 from pathlib import Path
