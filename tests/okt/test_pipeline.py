@@ -26,6 +26,14 @@ def tracer(trained):
 
 
 @pytest.fixture(scope="module")
+def head(trained):
+    """Without the forecaster, which also reads times and ids, and no text of a test."""
+    alone = hf_okt.pipeline(trained)
+    alone.predictor.forecaster = None
+    return alone
+
+
+@pytest.fixture(scope="module")
 def student(course):
     """A held-out student's history, and the submission that followed it."""
     *history, last = course["test"].select(range(5)).to_list()
@@ -46,7 +54,7 @@ def test_the_pipeline_and_the_predict_command_agree(tracer, trained, course_file
     assert result["pass_probability"] == pytest.approx(expected["pass_probability"], abs=1e-5)
 
 
-def test_a_history_may_be_bare_dicts_a_shuffled_frame_or_name_its_tests(tracer, student):
+def test_a_history_may_be_bare_dicts_a_shuffled_frame_or_name_its_tests(tracer, head, student):
     history, last = student
     bare = [{name: row[name] for name in ("problem", "code", "tests")} for row in history]
     names = [[test["name"] for test in row["test_cases"]] for row in history]
@@ -54,12 +62,12 @@ def test_a_history_may_be_bare_dicts_a_shuffled_frame_or_name_its_tests(tracer, 
         row | {"tests": dict(reversed(list(zip(n, row["tests"], strict=True))))}
         for row, n in zip(bare, names, strict=True)
     ]
-    results = [
-        tracer(history=given, problem=last["problem"], code=False)
-        for given in (history, bare, pd.DataFrame(history[::-1]), named)
-    ]
+    forms = (history, bare, pd.DataFrame(history[::-1]), named)
+    results = [head(history=given, problem=last["problem"], code=False) for given in forms]
     assert all(result == results[0] for result in results)
-    assert results[0] != tracer(history=bare[:-1], problem=last["problem"], code=False)
+    results = [tracer(history=given, problem=last["problem"], code=False) for given in forms]
+    assert results[:2] == results[2:]
+    assert results[1] != tracer(history=bare[:-1], problem=last["problem"], code=False)
     assert results[0]["code"] is None
 
 
@@ -74,10 +82,12 @@ def test_an_empty_history_and_a_new_problem_work(tracer):
     assert after["tests"] != result["tests"]
 
 
-def test_an_unseen_test_is_predicted_from_its_text_whatever_its_position(tracer):
-    tests = tracer(problem=NEW, code=False)["tests"]
+def test_the_head_predicts_an_unseen_test_from_its_text_and_its_position_never_counts(tracer, head):
+    tests = head(problem=NEW, code=False)["tests"]
     assert tests["empty"] != tests["two"]
-    assert tracer(problem=NEW | {"tests": NEW["tests"][::-1]}, code=False)["tests"] == pytest.approx(tests, abs=1e-7)
+    for ask in (head, tracer):
+        backwards = ask(problem=NEW | {"tests": NEW["tests"][::-1]}, code=False)["tests"]
+        assert backwards == pytest.approx(ask(problem=NEW, code=False)["tests"], abs=1e-7)
 
 
 def test_a_known_problem_is_known_by_its_content(tracer, student):

@@ -98,7 +98,8 @@ def test_a_local_backbone_is_not_named_and_must_be_given(hub, trained, backbones
     with pytest.raises(UserError, match="Give your copy of it as --model_name_or_path"):
         hf_okt.pipeline("teacher/cs1")
     by_id = hf_okt.pipeline("teacher/cs1", model_name_or_path=backbones["llama"])
-    assert by_id(**REQUEST) == hf_okt.pipeline(trained)(**REQUEST)
+    bare = shutil.copytree(trained, tmp_path / "bare", ignore=shutil.ignore_patterns("_peers.json"))
+    assert by_id(**REQUEST) == hf_okt.pipeline(bare)(**REQUEST)
 
     hub.add("lab/tiny-llama", contents(backbones["llama"]))
     push_to_hub(folder, "teacher/cs1", base_model="lab/tiny-llama")
@@ -163,7 +164,7 @@ def test_the_trainer_pushes_no_file_that_it_finds_in_its_folder(hub, make_model,
     (tmp_path / "run" / "notes.json").write_text("{}")
     hub.add("teacher/run", {"added_tokens.json": b"{}", "LICENSE": b"mine"}, private=True)
     commit = trainer.push_to_hub()
-    assert hub.model("teacher/run").files(commit.oid).keys() == SHARED | {"LICENSE"}
+    assert hub.model("teacher/run").files(commit.oid).keys() == SHARED - {"forecaster.safetensors"} | {"LICENSE"}
 
 
 @pytest.mark.parametrize("missing", ["tokenizer.json", "tokenizer_config.json", "model.safetensors"])
@@ -178,7 +179,8 @@ def test_a_model_that_reads_no_text_is_pushed_without_a_tokenizer(hub, trained, 
     folder = shutil.copytree(trained, tmp_path / "model", ignore=shutil.ignore_patterns("tokenizer.json"))
     monkeypatch.setattr(hf_okt.OKTConfig, "has_tokenizer", False, raising=False)
     push_to_hub(folder, "teacher/cs1")
-    assert hub.model("teacher/cs1").files().keys() == {"README.md", "config.json", "model.safetensors"}
+    weights = {"model.safetensors", "forecaster.safetensors"}
+    assert hub.model("teacher/cs1").files().keys() == {"README.md", "config.json", *weights}
     assert "backbone" not in caplog.text
 
 
