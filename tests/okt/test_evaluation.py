@@ -193,7 +193,8 @@ def test_with_coin_flips_for_outcomes_every_auc_is_near_a_half(train_flags, tmp_
     data = written(table, tmp_path / "c.jsonl")
     main(["train", "okt", *train_flags, "--data", data, "--output_dir", str(tmp_path / "m"), *flags.split()])
     summary, _ = evaluated(tmp_path / "m", data, tmp_path / "m.json", "--max_programs", 0)
-    aucs = {name: values["test_auc"] for name, values in {"model": summary["model"], **summary["baselines"]}.items()}
+    systems = {"model": summary["model"], **summary["baselines"]}
+    aucs = {name: values["test_auc"] for name, values in systems.items() if name != "failures_so_far"}
     assert aucs == pytest.approx(dict.fromkeys({"model", *OUTCOME_BASELINES}, 0.5), abs=0.1)
 
 
